@@ -1,0 +1,11 @@
+# dither_catch: Catch2 with its main(), whichever major version the system has.
+find_package(Catch2 REQUIRED)
+if(Catch2_VERSION VERSION_LESS 3)
+  file(CONFIGURE OUTPUT catch_main.cpp CONTENT "#define CATCH_CONFIG_MAIN\n#include <catch2/catch.hpp>\n")
+  add_library(dither_catch STATIC ${CMAKE_CURRENT_BINARY_DIR}/catch_main.cpp)
+  target_compile_options(dither_catch PRIVATE -O0)
+  target_link_libraries(dither_catch PUBLIC Catch2::Catch2)
+else()
+  add_library(dither_catch INTERFACE)
+  target_link_libraries(dither_catch INTERFACE Catch2::Catch2WithMain)
+endif()

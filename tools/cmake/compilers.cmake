@@ -1,0 +1,44 @@
+# Languages, warnings and code generation for everything in the tree.
+include(CheckCXXSourceRuns)
+include(CheckLanguage)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+# Designated initialisers leave out the fields that keep their defaults.
+set(host_warnings -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${host_warnings};-fno-math-errno;-fno-trapping-math>")
+
+# AVX2 rather than "native": a cluster's login node is often newer than its workers.
+check_cxx_source_runs("int main() { return !__builtin_cpu_supports(\"avx2\"); }" DITHER_AVX2)
+if(DITHER_AVX2)
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-march=x86-64-v3>)
+endif()
+
+# RUNPATH yields to LD_LIBRARY_PATH, through which gpusim stands in; RPATH would not.
+add_link_options(LINKER:--enable-new-dtags)
+
+check_language(CUDA)
+if(CMAKE_CUDA_COMPILER)
+  option(DITHER_CUDA "Build the CUDA kernels and gpusim" ON)
+else()
+  option(DITHER_CUDA "Build the CUDA kernels and gpusim" OFF)
+endif()
+
+if(DITHER_CUDA)
+  # Machine code for Ampere, Ada and Hopper; compute_80 PTX for later cards and for gpusim.
+  set(CMAKE_CUDA_ARCHITECTURES 80 90-real CACHE STRING "CUDA architectures")
+  set(CMAKE_CUDA_STANDARD 20)
+  set(CMAKE_CUDA_RUNTIME_LIBRARY Shared)
+  enable_language(CUDA)
+  find_package(CUDAToolkit 13.0 REQUIRED)
+  add_compile_options(
+    "$<$<COMPILE_LANGUAGE:CUDA>:--no-compress;--expt-relaxed-constexpr;-lineinfo;-Xcompiler=-Wall>")
+endif()
