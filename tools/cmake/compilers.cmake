@@ -35,10 +35,13 @@ endif()
 if(DITHER_CUDA)
   # Machine code for Ampere, Ada and Hopper; compute_80 PTX for later cards and for gpusim.
   set(CMAKE_CUDA_ARCHITECTURES 80 90-real CACHE STRING "CUDA architectures")
-  set(CMAKE_CUDA_STANDARD 20)
   set(CMAKE_CUDA_RUNTIME_LIBRARY Shared)
+  set(CMAKE_CUDA_STANDARD 20)
+  set(CMAKE_CUDA_EXTENSIONS OFF)
   enable_language(CUDA)
+  set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)  # which Debian 12's CMake does not know
   find_package(CUDAToolkit 13.0 REQUIRED)
+  # gpusim reads the PTX, so it is not compressed.
   add_compile_options(
     "$<$<COMPILE_LANGUAGE:CUDA>:--no-compress;--expt-relaxed-constexpr;-lineinfo;-Xcompiler=-Wall>")
 endif()
