@@ -1,0 +1,31 @@
+// The devices that gpusim can pose as.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <string_view>
+
+namespace gpusim {
+
+struct Arch {
+  std::string_view name;
+  int capability;  // 10 * major + minor
+  int multiprocessors;
+  int max_shared_bytes;  // for one block, after opting in
+};
+
+inline constexpr std::array kArchs = {Arch{"sm_80", 80, 108, 163 << 10},
+                                      Arch{"sm_90", 90, 132, 227 << 10}};
+
+// How the launcher tells the stand-ins.
+inline constexpr const char* kArchVariable = "GPUSIM_ARCH";
+
+inline constexpr int kDefaultSharedBytes = 48 << 10;
+inline constexpr int kMaxBlockThreads = 1024;
+inline constexpr std::array<int, 3> kMaxBlockSize = {1024, 1024, 64};
+inline constexpr std::array<int, 3> kMaxGridSize = {0x7fffffff, 65535, 65535};
+inline constexpr size_t kDeviceBytes = size_t{80} << 30;
+
+const Arch& arch();
+
+}  // namespace gpusim

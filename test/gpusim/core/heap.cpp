@@ -1,0 +1,91 @@
+#include "test/gpusim/core/heap.h"
+
+#include <cstdlib>
+#include <map>
+
+#include "test/gpusim/core/arch.h"
+#include "test/gpusim/core/fail.h"
+
+namespace gpusim {
+
+std::string Region::describe(uint64_t address) const {
+  if (size == 0) return "there is no such memory";
+  return fmt::format("offset {} from the {} bytes at {:#x}", static_cast<int64_t>(address - begin),
+                     size, begin);
+}
+
+namespace heap {
+namespace {
+
+// No process maps addresses this high, so host code that follows a device pointer crashes.
+constexpr uint64_t kDeviceBase = uint64_t{1} << 53;
+// All that cudaMalloc promises, and so all that it gives.
+constexpr size_t kAlignment = 256;
+
+struct Heap {
+  std::map<uint64_t, Region> allocations;
+  uint64_t next_slot = (kDeviceBase >> kSlotBits) + 1;
+  size_t device_bytes = 0;
+};
+
+// Never destroyed: the program's own static objects may free memory after ours have gone.
+Heap& state() {
+  static auto* heap = new Heap;
+  return *heap;
+}
+
+}  // namespace
+
+Region allocate(Kind kind, size_t bytes) {
+  if (bytes > (kind == Kind::kDevice ? free_device_bytes() : kDeviceBytes)) return {};
+  void* host = std::aligned_alloc(kAlignment, (bytes / kAlignment + 1) * kAlignment);
+  if (!host) return {};
+  poison(host, bytes);
+
+  Heap& heap = state();
+  Region region{address_of(host), bytes, static_cast<std::byte*>(host)};
+  if (kind == Kind::kDevice) {
+    region.begin = (heap.next_slot << kSlotBits) + kAlignment;
+    heap.next_slot += (bytes >> kSlotBits) + 3;
+    heap.device_bytes += bytes;
+  }
+  return heap.allocations[region.begin] = region;
+}
+
+bool release(Kind kind, uint64_t address) {
+  Heap& heap = state();
+  const auto found = heap.allocations.find(address);
+  if (found == heap.allocations.end()) return false;
+  if (is_device_address(address) != (kind == Kind::kDevice)) return false;
+  if (kind == Kind::kDevice) heap.device_bytes -= found->second.size;
+  std::free(found->second.host);
+  heap.allocations.erase(found);
+  return true;
+}
+
+Region nearest(uint64_t address) {
+  const auto& allocations = state().allocations;
+  if (allocations.empty()) return {};
+  const auto above = allocations.upper_bound(address);
+  if (above == allocations.begin()) return above->second;
+  const Region& below = std::prev(above)->second;
+  const uint64_t end = below.begin + below.size;
+  if (above == allocations.end() || address < end) return below;
+  return address - end < above->first - address ? below : above->second;
+}
+
+std::byte* resolve(uint64_t address, size_t bytes, const char* user) {
+  const Region region = nearest(address);
+  if (!region.holds(address, bytes)) {
+    fail(fmt::format("{}: {} bytes at {:#x} are out of bounds: {}", user, bytes, address,
+                     region.describe(address)));
+  }
+  return region.at(address);
+}
+
+bool is_device_address(uint64_t address) { return address >= kDeviceBase; }
+
+size_t free_device_bytes() { return kDeviceBytes - state().device_bytes; }
+
+}  // namespace heap
+}  // namespace gpusim

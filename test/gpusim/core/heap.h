@@ -1,0 +1,55 @@
+// Device memory and pinned host memory: everything that a global address can name.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <string>
+
+namespace gpusim {
+
+// All ones is a NaN in every floating-point format, and a wild index.
+inline void poison(void* memory, size_t bytes) { std::memset(memory, 0xff, bytes); }
+
+// A range of simulated addresses, and the host memory behind it.
+struct Region {
+  uint64_t begin = 0;
+  uint64_t size = 0;
+  std::byte* host = nullptr;
+
+  bool holds(uint64_t address, uint64_t bytes) const {
+    return bytes <= size && address - begin <= size - bytes;
+  }
+  std::byte* at(uint64_t address) const { return host + (address - begin); }
+
+  // Where an address lies in relation to this region, in words.
+  std::string describe(uint64_t address) const;
+};
+
+inline uint64_t address_of(const void* pointer) { return reinterpret_cast<uint64_t>(pointer); }
+
+namespace heap {
+
+enum class Kind { kDevice, kPinned };
+
+// Device allocations start in separate slots of 2^kSlotBits addresses, with an empty slot between
+// neighbours, so that an overrun lands in nothing.
+inline constexpr int kSlotBits = 32;
+
+// Returns poisoned memory, or an empty region when there is no room.
+Region allocate(Kind kind, size_t bytes);
+
+// Returns false unless an allocation of that kind starts at the address.
+bool release(Kind kind, uint64_t address);
+
+// The allocation that holds the address or else lies closest to it; empty if there is none at all.
+Region nearest(uint64_t address);
+
+// The host memory behind a range. A range that leaves its allocation is a fault of `user`.
+std::byte* resolve(uint64_t address, size_t bytes, const char* user);
+
+bool is_device_address(uint64_t address);
+size_t free_device_bytes();
+
+}  // namespace heap
+}  // namespace gpusim

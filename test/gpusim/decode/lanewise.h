@@ -1,0 +1,63 @@
+// Turns a scalar function into the handler that applies it to every lane.
+#pragma once
+
+#include <bit>
+#include <type_traits>
+#include <utility>
+
+#include "test/gpusim/machine/state.h"
+
+namespace gpusim {
+
+// How a lane's value is kept in a register. A predicate is a bool.
+template <class T>
+using Cell = std::conditional_t<sizeof(T) == 8, uint64_t, uint32_t>;
+
+template <class T>
+inline constexpr Width kWidthOf = std::is_same_v<T, bool> ? Width::kPredicate
+                                  : sizeof(T) == 8        ? Width::kDoubleWord
+                                                          : Width::kWord;
+
+template <class T>
+T from_cell(Cell<T> cell) {
+  if constexpr (std::is_floating_point_v<T>) {
+    return std::bit_cast<T>(cell);
+  } else {
+    return static_cast<T>(cell);
+  }
+}
+
+template <class T>
+Cell<T> to_cell(T value) {
+  if constexpr (std::is_floating_point_v<T>) {
+    return std::bit_cast<Cell<T>>(value);
+  } else {
+    return static_cast<Cell<T>>(value);
+  }
+}
+
+template <class F, class Call = decltype(&F::operator())>
+struct Lanewise;
+
+template <class F, class R, class... Args>
+struct Lanewise<F, R (F::*)(Args...) const> {
+  using Result = R;
+  static constexpr std::array<Width, sizeof...(Args)> kInputs = {kWidthOf<Args>...};
+
+  static void run(Warp& warp, const Instruction& instruction, Mask lanes) {
+    apply(warp, instruction.operands.data(), lanes, std::index_sequence_for<Args...>{});
+  }
+
+ private:
+  // Idle lanes are computed too, so that the loop vectorises: F must accept any values.
+  template <size_t... I>
+  static void apply(Warp& warp, const uint32_t* operands, Mask lanes, std::index_sequence<I...>) {
+    Lanes<Cell<R>> result;
+    for (int lane = 0; lane < kLanes; ++lane) {
+      result[lane] = to_cell(F{}(from_cell<Args>(warp.row<Cell<Args>>(operands[I + 1])[lane])...));
+    }
+    warp.write(operands[0], result, lanes);
+  }
+};
+
+}  // namespace gpusim

@@ -1,0 +1,22 @@
+// Each family of instructions adds its rules to the one table.
+#pragma once
+
+#include "test/gpusim/decode/decoder.h"
+
+namespace gpusim {
+
+void add_integer_arithmetic(Rules& rules);
+void add_async_copies(Rules& rules);
+void add_bit_operations(Rules& rules);
+void add_collectives(Rules& rules);
+void add_comparisons(Rules& rules);
+void add_control_flow(Rules& rules);
+void add_conversions(Rules& rules);
+void add_floating_point(Rules& rules);
+void add_matrix_operations(Rules& rules);
+void add_memory_operations(Rules& rules);
+void add_moves(Rules& rules);
+
+const Rules& instruction_set();
+
+}  // namespace gpusim

@@ -1,0 +1,73 @@
+// mov, which also packs and unpacks, and cvta.
+#include "test/gpusim/instructions/families.h"
+#include "test/gpusim/instructions/memory.h"
+#include "test/gpusim/instructions/types.h"
+
+namespace gpusim {
+namespace {
+
+// Two or four parts, the lowest first.
+size_t count_parts(Decoder& d, size_t bits) {
+  const size_t count = d.peek().items.size();
+  if (count != 2 && count != 4) d.reject("expected a list of two or four operands");
+  if (bits / count < 16) d.reject("parts narrower than 16 bits are not supported");
+  return count;
+}
+
+template <class T>
+void unpack(Decoder& d) {
+  const size_t count = count_parts(d, kBits<T>);
+  const auto parts = d.next_list(count);
+  const Register whole = d.source<T>();
+  for (size_t i = 0; i < count; ++i) {
+    d.compute([](T a, uint32_t shift) { return static_cast<uint32_t>(a >> shift); },
+              d.destination(parts[i]), {whole, d.constant(i * kBits<T> / count)});
+  }
+}
+
+template <class T>
+void pack(Decoder& d, Register whole) {
+  constexpr auto kJoinHalves = [](uint32_t low, uint32_t high) {
+    return high << 16 | (low & 0xffff);
+  };
+  std::vector<Register> parts;
+  for (const Operand& part : d.next_list(count_parts(d, kBits<T>))) parts.push_back(d.source(part));
+  if (parts.size() == 4) {
+    parts = {d.compute(kJoinHalves, {parts[0], parts[1]}),
+             d.compute(kJoinHalves, {parts[2], parts[3]})};
+  }
+  if (sizeof(T) == 4) {
+    d.compute(kJoinHalves, whole, parts);
+  } else {
+    d.compute([](uint32_t low, uint32_t high) { return uint64_t{high} << 32 | low; }, whole, parts);
+  }
+}
+
+void move(Decoder& d) {
+  const bool divisible = d.peek_type() == "b32" || d.peek_type() == "b64";
+  with_cell_or_predicate(d, [&]<class T>(T) {
+    if (divisible && d.peek().kind == Operand::kList) return unpack<Cell<T>>(d);
+    const Register result = d.destination<T>();
+    if (divisible && d.peek().kind == Operand::kList) return pack<Cell<T>>(d, result);
+    d.compute([](T a) { return a; }, result, {d.source<T>()});
+  });
+}
+
+void convert_address(Decoder& d) {
+  const bool from_generic = d.take("to");
+  const uint64_t offset = window(take_space(d));
+  d.expect("u64");
+  const Register result = d.destination<uint64_t>();
+  d.compute(
+      [](uint64_t a, uint64_t b) { return a + b; }, result,
+      {d.source<uint64_t>(), d.constant(from_generic ? -offset : offset, Width::kDoubleWord)});
+}
+
+}  // namespace
+
+void add_moves(Rules& rules) {
+  rules.any_type["mov"] = move;
+  rules.any_type["cvta"] = convert_address;
+}
+
+}  // namespace gpusim
