@@ -1,0 +1,78 @@
+#include "test/gpusim/cublaslt/product.h"
+
+#include <cblas.h>
+
+#include <vector>
+
+#include "test/gpusim/core/floats.h"
+#include "test/gpusim/core/heap.h"
+
+namespace gpusim {
+namespace {
+
+// Calls `convert(column of the matrix, the same column of dense, rows)` for one batch.
+template <class Element, class Convert>
+void for_each_column(const Matrix& matrix, int batch, float* dense, const Convert& convert) {
+  const Layout& layout = matrix.layout;
+  auto* first = reinterpret_cast<Element*>(
+      heap::resolve(matrix.column_address(batch, 0), matrix.batch_bytes(), "cublasLtMatmul"));
+#pragma omp parallel for if (layout.rows * layout.columns > 1 << 16)
+  for (int64_t j = 0; j < layout.columns; ++j) {
+    convert(first + j * layout.leading, dense + j * layout.rows, layout.rows);
+  }
+}
+
+struct F32 {
+  static float widen(float value) { return value; }
+  static float narrow(float value) { return value; }
+};
+
+template <class Rule>
+void with_format(const Matrix& matrix, const Rule& rule) {
+  if (matrix.layout.type == CUDA_R_16BF) return rule(Bf16{}, uint16_t{});
+  if (matrix.layout.type == CUDA_R_16F) return rule(F16{}, uint16_t{});
+  rule(F32{}, float{});
+}
+
+void read(const Matrix& matrix, int batch, float* dense) {
+  with_format(matrix, [&]<class Format, class Element>(Format, Element) {
+    for_each_column<Element>(matrix, batch, dense, [](const Element* from, float* to, int64_t n) {
+      for (int64_t i = 0; i < n; ++i) to[i] = Format::widen(from[i]);
+    });
+  });
+}
+
+void write(const Matrix& matrix, int batch, float* dense) {
+  with_format(matrix, [&]<class Format, class Element>(Format, Element) {
+    for_each_column<Element>(matrix, batch, dense, [](Element* to, const float* from, int64_t n) {
+      for (int64_t i = 0; i < n; ++i) to[i] = Format::narrow(from[i]);
+    });
+  });
+}
+
+std::vector<float> dense_storage(const Matrix& matrix) {
+  return std::vector<float>(matrix.layout.rows * matrix.layout.columns);
+}
+
+}  // namespace
+
+void multiply(const Product& product) {
+  const auto& [operation, a, b, c, d, alpha, beta] = product;
+  std::vector<float> dense_a = dense_storage(a);
+  std::vector<float> dense_b = dense_storage(b);
+  std::vector<float> dense_d = dense_storage(d);
+  const auto transposition = [](bool transposes) { return transposes ? CblasTrans : CblasNoTrans; };
+  const auto rows = [](const Matrix& matrix) { return static_cast<int>(matrix.layout.rows); };
+  for (int batch = 0; batch < d.layout.batches; ++batch) {
+    read(a, batch, dense_a.data());
+    read(b, batch, dense_b.data());
+    if (beta != 0) read(c, batch, dense_d.data());
+    cblas_sgemm(CblasColMajor, transposition(operation.transposes_a),
+                transposition(operation.transposes_b), rows(d), static_cast<int>(d.layout.columns),
+                static_cast<int>(product.depth()), alpha, dense_a.data(), rows(a), dense_b.data(),
+                rows(b), beta, dense_d.data(), rows(d));
+    write(d, batch, dense_d.data());
+  }
+}
+
+}  // namespace gpusim

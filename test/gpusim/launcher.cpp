@@ -1,0 +1,78 @@
+// gpusim: runs a command with the stand-ins first on its library path.
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+#include <filesystem>
+#include <string>
+
+#include "test/gpusim/core/arch.h"
+#include "test/gpusim/core/fail.h"
+
+namespace {
+
+using gpusim::fail;
+
+constexpr const char* kUsage = R"(Usage: gpusim [--arch sm_80|sm_90] COMMAND...
+
+Runs a CUDA program without a GPU, by interpreting its PTX and checking every memory access.
+
+  --arch NAME  the compute capability and shared-memory limits to report (default: sm_80)
+  --help       print this text
+)";
+
+// Without them the real runtime would load, and a program might quietly fall back to the CPU.
+std::filesystem::path find_stand_ins() {
+  auto folder = std::filesystem::read_symlink("/proc/self/exe").parent_path() / "gpusim-libs";
+  for (const char* library : {"libcudart.so.13", "libcublasLt.so.13"}) {
+    if (!std::filesystem::exists(folder / library)) {
+      fail(fmt::format("{} is missing: build the target gpusim, and keep gpusim-libs beside it",
+                       (folder / library).string()));
+    }
+  }
+  return folder;
+}
+
+// Options end at the command, whose own are left alone. Returns the command.
+char** apply_options(char** arguments) {
+  constexpr std::string_view kArchIs = "--arch=";
+  std::string arch(gpusim::kArchs.front().name);
+  while (*arguments && **arguments == '-') {
+    const std::string_view option = *arguments++;
+    if (option == "--") break;
+    if (option == "--help" || option == "-h") {
+      fmt::print("{}", kUsage);
+      std::exit(EXIT_SUCCESS);
+    }
+    if (option.starts_with(kArchIs)) {
+      arch = option.substr(kArchIs.size());
+    } else if (option == "--arch" && *arguments) {
+      arch = *arguments++;
+    } else {
+      fail(fmt::format("unknown or incomplete option {}\n{}", option, kUsage));
+    }
+  }
+  setenv(gpusim::kArchVariable, arch.c_str(), 1);
+  gpusim::arch();  // refuses an unknown name now
+  return arguments;
+}
+
+}  // namespace
+
+int main(int, char** argv) {
+  char** command = apply_options(argv + 1);
+  if (!*command) fail(fmt::format("no command was given\n{}", kUsage));
+
+  std::string path = find_stand_ins();
+  if (const char* rest = std::getenv("LD_LIBRARY_PATH"); rest && *rest) {
+    path += fmt::format(":{}", rest);
+  }
+  setenv("LD_LIBRARY_PATH", path.c_str(), 1);
+  execvp(*command, command);
+
+  const int error = errno;
+  fmt::print(stderr, "gpusim: cannot run {}: {}\n", *command, std::strerror(error));
+  return error == ENOENT ? 127 : 126;  // as shells do
+}
