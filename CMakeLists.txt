@@ -1,0 +1,43 @@
+cmake_minimum_required(VERSION 3.25)
+project(Dither VERSION 0.1.0 LANGUAGES CXX)
+
+option(DITHER_TESTS "Build the tests and gpusim" ON)
+
+include(tools/cmake/compilers.cmake)
+include(tools/cmake/libraries.cmake)
+
+# A library of all the sources under a folder. Files with "cuda" in their names need the toolkit.
+function(dither_library folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${folder}/*.cpp ${folder}/*.cu)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  if(NOT DITHER_CUDA)
+    list(FILTER sources EXCLUDE REGEX "cuda\\.cpp$|\\.cu$")
+  endif()
+  add_library(dither_${folder} STATIC ${sources})
+  target_link_libraries(dither_${folder} ${ARGN})
+endfunction()
+
+dither_library(kernels PUBLIC fmt::fmt OpenMP::OpenMP_CXX PRIVATE Dither::blas)
+dither_library(engine PUBLIC dither_kernels PRIVATE nlohmann_json::nlohmann_json)
+dither_library(models PUBLIC dither_engine)
+dither_library(optim PUBLIC dither_engine)
+dither_library(data PUBLIC dither_engine PRIVATE PkgConfig::codecs)
+dither_library(tools PUBLIC dither_models dither_optim dither_data nlohmann_json::nlohmann_json)
+target_include_directories(dither_kernels PUBLIC ${PROJECT_SOURCE_DIR})
+
+if(DITHER_CUDA)
+  target_compile_definitions(dither_kernels PUBLIC DITHER_CUDA)
+  target_link_libraries(dither_kernels PUBLIC CUDA::cudart CUDA::cublasLt)
+  # With warnings as errors, a kernel that spills does not build.
+  target_compile_options(dither_kernels PRIVATE
+    $<$<COMPILE_LANGUAGE:CUDA>:-Xptxas=--warn-on-spills,--warn-on-local-memory-usage>)
+endif()
+
+add_executable(dither tools/main.cpp)
+target_link_libraries(dither PRIVATE dither_tools CLI11::CLI11)
+target_compile_definitions(dither PRIVATE DITHER_VERSION="${PROJECT_VERSION}")
+
+if(DITHER_TESTS)
+  enable_testing()
+  add_subdirectory(test)
+endif()

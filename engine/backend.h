@@ -1,0 +1,23 @@
+#pragma once
+
+#include <variant>
+
+#include "kernels/core/context.h"
+
+namespace dither {
+
+// What a program is traced for. Tracing and planning need no device.
+enum class Backend { cpu, cuda };
+
+// Of activations, their gradients, and the weights that they meet.
+constexpr DType compute_dtype(Backend backend) {
+  return backend == Backend::cpu ? DType::f32 : DType::bf16;
+}
+
+#ifdef DITHER_CUDA
+using Context = std::variant<Cpu, Cuda>;
+#else
+using Context = std::variant<Cpu>;
+#endif
+
+}  // namespace dither

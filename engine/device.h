@@ -1,0 +1,77 @@
+// Memory, queues and time on the CPU or on a GPU. On CUDA, work is queued and the calls return at
+// once; on the CPU it is done by the time they return.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "engine/backend.h"
+#include "engine/tensor.h"
+
+namespace dither {
+
+// Launches go to the first. The second lets the next batch arrive while they run.
+enum class Queue { compute, transfer };
+
+// A point in a queue. Until it is recorded, nothing waits for it.
+class Event {
+ public:
+  virtual ~Event() = default;
+  virtual void record(Queue queue) = 0;
+  virtual void hold_back(Queue queue) = 0;
+  virtual void wait() = 0;  // on the host
+  virtual double seconds_since(const Event& earlier) const = 0;
+};
+
+class Device {
+ public:
+  using Work = std::function<void()>;
+
+  virtual ~Device() = default;
+  virtual Backend backend() const = 0;
+  virtual std::string name() const = 0;
+  virtual Context context() const = 0;
+  virtual Index free_bytes() const = 0;
+
+  virtual Memory allocate(Index bytes) = 0;
+  // Host memory that a copy can use while the host goes on.
+  virtual Memory allocate_pinned(Index bytes) = 0;
+  virtual void copy(void* target, const void* source, Index bytes, Queue queue) = 0;
+  virtual void clear(void* target, Index bytes) = 0;
+  virtual std::unique_ptr<Event> make_event() = 0;
+  // Returns the cheapest way to do `work` again and again: on CUDA, a graph.
+  virtual Work capture(Work work) = 0;
+
+  // Waits for the compute queue.
+  void finish();
+  // Gives a persistent buffer its memory and its initial values, unless it has them.
+  void materialise(Buffer& buffer);
+
+  // These wait for the compute queue. The tensor is dense and persistent.
+  template <class T>
+  void upload(const Tensor& tensor, const std::vector<T>& values) {
+    copy(host_access(tensor, values.size() * sizeof(T)), values.data(), tensor.bytes(),
+         Queue::compute);
+    finish();
+  }
+  template <class T>
+  std::vector<T> download(const Tensor& tensor) {
+    std::vector<T> values(tensor.bytes() / sizeof(T));
+    copy(values.data(), host_access(tensor, values.size() * sizeof(T)), tensor.bytes(),
+         Queue::compute);
+    finish();
+    return values;
+  }
+
+ private:
+  std::byte* host_access(const Tensor& tensor, std::size_t bytes);
+};
+
+std::unique_ptr<Device> open_cpu();
+// Throws an Error that says why, if there is no GPU that this build can use.
+std::unique_ptr<Device> open_cuda();
+
+}  // namespace dither

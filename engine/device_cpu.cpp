@@ -1,0 +1,57 @@
+#include <omp.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <cstdlib>
+#include <cstring>
+
+#include "engine/device.h"
+#include "engine/planner.h"
+#include "kernels/core/error.h"
+
+namespace dither {
+namespace {
+
+class CpuEvent final : public Event {
+ public:
+  void record(Queue) override { time_ = std::chrono::steady_clock::now(); }
+  void hold_back(Queue) override {}
+  void wait() override {}
+  double seconds_since(const Event& earlier) const override {
+    return std::chrono::duration<double>(time_ - static_cast<const CpuEvent&>(earlier).time_)
+        .count();
+  }
+
+ private:
+  std::chrono::steady_clock::time_point time_;
+};
+
+class CpuDevice final : public Device {
+ public:
+  Backend backend() const override { return Backend::cpu; }
+  std::string name() const override {
+    return fmt::format("CPU, {} threads", omp_get_max_threads());
+  }
+  Context context() const override { return Cpu{}; }
+  // All of it: what the page cache holds is there for the asking.
+  Index free_bytes() const override { return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE); }
+
+  Memory allocate(Index bytes) override {
+    void* memory = std::aligned_alloc(kAlignment, round_up(bytes, kAlignment));
+    require(memory != nullptr, "cannot allocate {} bytes", bytes);
+    return {static_cast<std::byte*>(memory), std::free};
+  }
+  Memory allocate_pinned(Index bytes) override { return allocate(bytes); }
+  void copy(void* target, const void* source, Index bytes, Queue) override {
+    std::memcpy(target, source, bytes);
+  }
+  void clear(void* target, Index bytes) override { std::memset(target, 0, bytes); }
+  std::unique_ptr<Event> make_event() override { return std::make_unique<CpuEvent>(); }
+  Work capture(Work work) override { return work; }
+};
+
+}  // namespace
+
+std::unique_ptr<Device> open_cpu() { return std::make_unique<CpuDevice>(); }
+
+}  // namespace dither

@@ -1,0 +1,149 @@
+#include <cublasLt.h>
+
+#include <array>
+
+#include "engine/device.h"
+#include "kernels/core/cuda_status.h"
+#include "kernels/core/error.h"
+
+namespace dither {
+namespace {
+
+using Stream = std::shared_ptr<CUstream_st>;
+using Streams = std::array<Stream, 2>;
+
+cudaStream_t pick(const Streams& streams, Queue queue) {
+  return streams.at(static_cast<std::size_t>(queue)).get();
+}
+
+Stream make_stream() {
+  cudaStream_t stream = nullptr;
+  check_cuda("creating a stream", cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+  return {stream, cudaStreamDestroy};
+}
+
+class CudaEvent final : public Event {
+ public:
+  explicit CudaEvent(Streams streams) : streams_(std::move(streams)) {
+    cudaEvent_t event = nullptr;
+    // A waiting host sleeps, and leaves its core to the loader.
+    check_cuda("creating an event", cudaEventCreateWithFlags(&event, cudaEventBlockingSync));
+    event_.reset(event, cudaEventDestroy);
+  }
+  void record(Queue queue) override {
+    check_cuda("recording an event", cudaEventRecord(event_.get(), pick(streams_, queue)));
+  }
+  void hold_back(Queue queue) override {
+    check_cuda("ordering streams", cudaStreamWaitEvent(pick(streams_, queue), event_.get()));
+  }
+  void wait() override { check_cuda("running on the GPU", cudaEventSynchronize(event_.get())); }
+  double seconds_since(const Event& earlier) const override {
+    float milliseconds = 0;
+    cudaEvent_t start = static_cast<const CudaEvent&>(earlier).event_.get();
+    check_cuda("timing", cudaEventElapsedTime(&milliseconds, start, event_.get()));
+    return milliseconds / 1e3;
+  }
+
+ private:
+  Streams streams_;
+  std::shared_ptr<CUevent_st> event_;
+};
+
+class CudaDevice final : public Device {
+ public:
+  explicit CudaDevice(std::string name)
+      : name_(std::move(name)),
+        streams_{make_stream(), make_stream()},
+        workspace_(allocate(Cuda::kWorkspaceBytes)) {
+    cublasLtHandle_t handle = nullptr;
+    const cublasStatus_t status = cublasLtCreate(&handle);
+    require(status == CUBLAS_STATUS_SUCCESS, "cuBLASLt: {}", cublasLtGetStatusString(status));
+    blas_.reset(handle, cublasLtDestroy);
+  }
+
+  Backend backend() const override { return Backend::cuda; }
+  std::string name() const override { return name_; }
+  Context context() const override { return Cuda{compute(), blas_.get(), workspace_.get()}; }
+  Index free_bytes() const override {
+    std::size_t free = 0;
+    std::size_t total = 0;
+    check_cuda("asking for free memory", cudaMemGetInfo(&free, &total));
+    return static_cast<Index>(free);
+  }
+
+  Memory allocate(Index bytes) override {
+    void* memory = nullptr;
+    check_cuda("allocating GPU memory", cudaMalloc(&memory, bytes));
+    return {static_cast<std::byte*>(memory), free_when_idle<cudaFree>};
+  }
+  Memory allocate_pinned(Index bytes) override {
+    void* memory = nullptr;
+    check_cuda("allocating pinned memory", cudaMallocHost(&memory, bytes));
+    return {static_cast<std::byte*>(memory), free_when_idle<cudaFreeHost>};
+  }
+  void copy(void* target, const void* source, Index bytes, Queue queue) override {
+    check_cuda("copying",
+               cudaMemcpyAsync(target, source, bytes, cudaMemcpyDefault, pick(streams_, queue)));
+  }
+  void clear(void* target, Index bytes) override {
+    check_cuda("clearing", cudaMemsetAsync(target, 0, bytes, compute()));
+  }
+  std::unique_ptr<Event> make_event() override { return std::make_unique<CudaEvent>(streams_); }
+
+  Work capture(Work work) override {
+    // Relaxed, because cuBLASLt may load a kernel or allocate on a shape's first use.
+    check_cuda("capturing", cudaStreamBeginCapture(compute(), cudaStreamCaptureModeRelaxed));
+    try {
+      work();
+    } catch (...) {
+      end_capture();
+      throw;
+    }
+    const auto graph = end_capture();
+    check_cuda("capturing", cudaGetLastError());
+    cudaGraphExec_t raw = nullptr;
+    check_cuda("building a graph", cudaGraphInstantiate(&raw, graph.get()));
+    return
+        [ready = std::shared_ptr<CUgraphExec_st>(raw, cudaGraphExecDestroy), stream = compute()] {
+          check_cuda("launching a graph", cudaGraphLaunch(ready.get(), stream));
+        };
+  }
+
+ private:
+  // Queued work may still be using the memory, above all when an error unwinds the stack.
+  template <auto kFree>
+  static void free_when_idle(void* memory) {
+    cudaDeviceSynchronize();
+    kFree(memory);
+  }
+
+  cudaStream_t compute() const { return pick(streams_, Queue::compute); }
+
+  std::unique_ptr<CUgraph_st, cudaError_t (*)(cudaGraph_t)> end_capture() {
+    cudaGraph_t graph = nullptr;
+    cudaStreamEndCapture(compute(), &graph);
+    return {graph, cudaGraphDestroy};
+  }
+
+  std::string name_;
+  Streams streams_;
+  Memory workspace_;
+  std::shared_ptr<cublasLtContext> blas_;
+};
+
+}  // namespace
+
+std::unique_ptr<Device> open_cuda() {
+  int count = 0;
+  const cudaError_t status = cudaGetDeviceCount(&count);
+  require(status != cudaErrorInsufficientDriver,
+          "no NVIDIA driver for CUDA 13 (version 580 or later) is installed");
+  check_cuda("looking for a GPU", status);
+  cudaDeviceProp properties{};
+  check_cuda("looking for a GPU", cudaGetDeviceProperties(&properties, 0));
+  require(properties.major >= 8, "{} has compute capability {}.{}, and the kernels need 8.0",
+          properties.name, properties.major, properties.minor);
+  return std::make_unique<CudaDevice>(properties.name);
+}
+
+}  // namespace dither

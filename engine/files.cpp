@@ -1,0 +1,67 @@
+#include "engine/files.h"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+
+#include "kernels/core/error.h"
+
+namespace dither {
+
+File::File(fs::path path, const char* mode)
+    : path_(std::move(path)), file_(std::fopen(path_.c_str(), mode)) {
+  check(file_ != nullptr, "open");
+}
+
+void File::check(bool succeeded, const char* action) const {
+  if (!succeeded) fail("cannot {} {}: {}", action, path_.string(), std::strerror(errno));
+}
+
+void File::read_at(std::int64_t offset, void* target, std::size_t bytes) const {
+  check(fseeko(file_.get(), offset, SEEK_SET) == 0, "read");
+  const std::size_t got = std::fread(target, 1, bytes, file_.get());
+  check(std::ferror(file_.get()) == 0, "read");
+  require(got == bytes, "{} is cut short", path_.string());
+}
+
+void File::write(const void* source, std::size_t bytes) {
+  check(std::fwrite(source, 1, bytes, file_.get()) == bytes, "write");
+}
+
+void File::flush() { check(std::fflush(file_.get()) == 0, "write"); }
+
+void File::sync() {
+  flush();
+  check(fsync(descriptor()) == 0, "write");
+}
+
+std::string read_file(const fs::path& path) {
+  const File file(path, "rb");
+  require(fs::is_regular_file(path), "{} is not a file", path.string());
+  std::string content(fs::file_size(path), '\0');
+  file.read_at(0, content.data(), content.size());
+  return content;
+}
+
+AtomicFile::AtomicFile(const fs::path& path) : File(path.string() + kSuffix, "wb"), target_(path) {}
+
+AtomicFile::~AtomicFile() {
+  std::error_code already_committed;
+  fs::remove(path(), already_committed);
+}
+
+void AtomicFile::commit() {
+  sync();
+  fs::rename(path(), target_);
+  // The new name must be on the disk too, before a caller removes what this file replaces.
+  fsync(File(fs::absolute(target_).parent_path(), "r").descriptor());
+}
+
+void write_file(const fs::path& path, std::string_view content) {
+  AtomicFile file(path);
+  file.write(content);
+  file.commit();
+}
+
+}  // namespace dither

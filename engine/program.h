@@ -1,0 +1,82 @@
+// Ops do not compute. They append launches to a program, and all that is hard (memory, graphs,
+// profiles) is a pass over that one list.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "engine/backend.h"
+#include "engine/tensor.h"
+
+namespace dither {
+
+struct Access {
+  Tensor tensor;
+  bool reads;
+  bool writes;
+};
+
+// Turns tensors into a kernel's views, and notes each one. A kernel has no other way to its memory,
+// so a launch's list of accesses cannot be wrong.
+class Binder {
+ public:
+  In read(const Tensor& tensor) { return {tensor, note({tensor, true, false})}; }
+  Out write(const Tensor& tensor) { return {tensor, note({tensor, false, true})}; }
+  Out update(const Tensor& tensor) { return {tensor, note({tensor, true, true})}; }
+
+  std::vector<Access> accesses;
+
+ private:
+  std::byte* note(const Access& access) {
+    if (access.tensor) accesses.push_back(access);
+    return access.tensor.data();
+  }
+};
+
+struct Launch {
+  const char* name;
+  int phase;
+  std::vector<Access> accesses;
+  double flops;  // of matrix products, as they are really executed
+  std::function<void(const Context&)> run;
+
+  // The least traffic that it can have: each view once in each direction.
+  Index bytes() const;
+};
+
+class Program {
+ public:
+  explicit Program(Backend backend) : backend_(backend) {}
+
+  Backend backend() const { return backend_; }
+  Tensor activation(Shape shape) const { return Tensor::temporary(compute_dtype(backend_), shape); }
+
+  // Appends a kernel. `bind` takes a Binder and returns the kernel's arguments. It is called now,
+  // for the accesses, and again when there are addresses, so it must capture by value.
+  template <class Bind>
+  void add(Bind bind) {
+    Binder binder;
+    const auto args = bind(binder);
+    double flops = 0;
+    if constexpr (requires { args.flops(Cpu{}); }) {
+      flops = backend_ == Backend::cpu ? args.flops(Cpu{}) : args.flops(Cuda{});
+    }
+    launches_.push_back(
+        {args.kName, phase_, std::move(binder.accesses), flops, [bind](const Context& context) {
+           Binder addresses;
+           std::visit([&](auto& where) { run(where, bind(addresses)); }, context);
+         }});
+  }
+
+  // Each phase becomes a CUDA graph, so the time between two can be measured.
+  void next_phase() { ++phase_; }
+  int phases() const { return phase_ + 1; }
+  const std::vector<Launch>& launches() const { return launches_; }
+
+ private:
+  Backend backend_;
+  int phase_ = 0;
+  std::vector<Launch> launches_;
+};
+
+}  // namespace dither

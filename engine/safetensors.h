@@ -1,0 +1,72 @@
+// The safetensors format: a JSON header's length in 8 bytes, the header, then the tensors' bytes.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "engine/files.h"
+#include "kernels/core/view.h"
+
+namespace dither {
+
+using Dimensions = std::vector<Index>;
+using Metadata = std::map<std::string, std::string>;
+
+class SafetensorsFile {
+ public:
+  // Reads the header, and checks it against the file's size.
+  explicit SafetensorsFile(const fs::path& path);
+
+  const fs::path& path() const { return file_.path(); }
+  const Metadata& metadata() const { return metadata_; }
+  std::vector<std::string> names() const;
+  const Dimensions& dimensions(const std::string& name) const { return entry(name).dimensions; }
+
+  // Throws unless the tensor is there, holds T and has these dimensions.
+  template <class T>
+  std::vector<T> read(const std::string& name, const Dimensions& dimensions) const {
+    static_assert(std::is_same_v<T, float> || std::is_same_v<T, std::uint8_t> ||
+                  std::is_same_v<T, std::int64_t>);
+    const DType dtype = sizeof(T) == 4 ? DType::f32 : sizeof(T) == 1 ? DType::u8 : DType::i64;
+    const Entry& found = expect(name, dtype, dimensions);
+    std::vector<T> values(found.bytes / sizeof(T));
+    file_.read_at(found.start, values.data(), found.bytes);
+    return values;
+  }
+
+ private:
+  struct Entry {
+    std::string dtype;
+    Dimensions dimensions;
+    Index start, bytes;
+  };
+  const Entry& entry(const std::string& name) const;
+  const Entry& expect(const std::string& name, DType dtype, const Dimensions& dimensions) const;
+
+  File file_;
+  Metadata metadata_;
+  std::map<std::string, Entry> entries_;
+};
+
+// Writes F32 tensors.
+class SafetensorsWriter {
+ public:
+  using Source = std::function<std::vector<float>()>;
+
+  void add(std::string name, Dimensions dimensions, Source source);
+  void add(std::string name, Dimensions dimensions, std::vector<float> values);
+  // The file appears whole, or not at all.
+  void write(const fs::path& path, const Metadata& metadata = {}) const;
+
+ private:
+  struct Entry {
+    std::string name;
+    Dimensions dimensions;
+    Source source;
+  };
+  std::vector<Entry> entries_;
+};
+
+}  // namespace dither

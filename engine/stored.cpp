@@ -1,0 +1,39 @@
+#include "engine/stored.h"
+
+#include <algorithm>
+
+namespace dither {
+namespace {
+
+// The same rows at another length: cut short, or filled with zeros.
+std::vector<float> with_shape(const std::vector<float>& values, Index old_cols, Index rows,
+                              Index cols) {
+  std::vector<float> result(rows * cols);
+  for (Index row = 0; row < std::min(rows, std::ssize(values) / old_cols); ++row) {
+    std::copy_n(&values[row * old_cols], std::min(cols, old_cols), &result[row * cols]);
+  }
+  return result;
+}
+
+}  // namespace
+
+void StoredTensor::upload(Device& device, const std::vector<float>& values) const {
+  if (rows * cols == tensor.elements()) return device.upload(tensor, values);
+  device.upload(tensor, with_shape(values, cols, tensor.rows, tensor.cols));
+}
+
+std::vector<float> StoredTensor::download(Device& device) const {
+  std::vector<float> values = device.download<float>(tensor);
+  if (rows * cols == tensor.elements()) return values;
+  return with_shape(values, tensor.cols, rows, cols);
+}
+
+void StoredTensor::load(Device& device, const SafetensorsFile& file) const {
+  upload(device, file.read<float>(name, {rows, cols}));
+}
+
+void StoredTensor::save(Device& device, SafetensorsWriter& writer) const {
+  writer.add(name, {rows, cols}, [stored = *this, &device] { return stored.download(device); });
+}
+
+}  // namespace dither

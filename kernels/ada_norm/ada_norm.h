@@ -1,0 +1,57 @@
+// The end of one residual branch and the start of the next, in one pass over the stream:
+//
+//   stream = x + gate · branch
+//   y      = norm(stream) · (1 + scale) + shift
+//
+// norm is LayerNorm or RMSNorm over a row, without weights. Streams are [images, tokens, width];
+// gate, scale and shift are [images, 1, width]. Without a branch there is no gate, and the stream
+// is x itself.
+#pragma once
+
+#include "kernels/core/context.h"
+
+namespace dither::kernels {
+
+constexpr Index kMaxNormWidth = 4096;  // on CUDA, where a block holds a row in registers
+
+struct Norm {
+  bool centred = true;  // LayerNorm, else RMSNorm
+  float epsilon = 1e-5F;
+};
+
+struct AdaNorm {
+  static constexpr const char* kName = "ada_norm";
+  In x, gate, branch, shift, scale;
+  Out stream;  // absent without a branch
+  Out y;
+  Out moments;  // fp32 [images, tokens, 2]: each row's Moments
+  Norm norm;
+};
+
+// The gradients of shift, scale and gate are sums over an image's tokens. This kernel leaves them
+// as partial sums over slabs of tokens, and ModulationGradient adds those up.
+struct AdaNormBackward {
+  static constexpr const char* kName = "ada_norm_backward";
+  static constexpr int kSlab = 32;
+  In stream, gate, branch, scale, moments;
+  In d_y;
+  In d_stream;  // from the stream's later readers; absent if there are none
+  Out d_x, d_branch;
+  Out partials;  // fp32 [images, slabs, 3·width]: shift, scale, gate
+  Norm norm;
+};
+
+struct ModulationGradient {
+  static constexpr const char* kName = "modulation_gradient";
+  In partials;
+  Out d_shift, d_scale, d_gate;
+};
+
+void run(const Cpu&, const AdaNorm& args);
+void run(const Cpu&, const AdaNormBackward& args);
+void run(const Cpu&, const ModulationGradient& args);
+void run(const Cuda& cuda, const AdaNorm& args);
+void run(const Cuda& cuda, const AdaNormBackward& args);
+void run(const Cuda& cuda, const ModulationGradient& args);
+
+}  // namespace dither::kernels

@@ -1,0 +1,46 @@
+// out = softmax(q kᵀ / √head_dim) v, for each image and head, without a mask. The scores are never
+// stored: the backward pass computes them again, from q, k and each row's log-sum.
+#pragma once
+
+#include "kernels/core/context.h"
+
+namespace dither::kernels {
+
+// The shape of `log_sums` and `deltas`. Rows are padded so that a tile never reads past them.
+inline Shape attention_statistics(const Shape& out, Index head_dim) {
+  return {out.batch, out.cols / head_dim, round_up(out.rows, 128)};
+}
+
+// Of one product such as q kᵀ, over all images and heads.
+inline double attention_product_flops(const Shape& out) {
+  return 2.0 * static_cast<double>(out.elements()) * static_cast<double>(out.rows);
+}
+
+struct Attention {
+  static constexpr const char* kName = "attention";
+  In qkv;        // [images, tokens, 3·width], a row ordered (q/k/v, head, dim)
+  Out out;       // [images, tokens, width]
+  Out log_sums;  // fp32: log₂ Σ exp(score), for each query
+  Index head_dim;
+
+  double flops(const Cpu&) const { return 2 * attention_product_flops(out); }
+  double flops(const Cuda&) const { return 2 * attention_product_flops(out); }
+};
+
+struct AttentionBackward {
+  static constexpr const char* kName = "attention_backward";
+  In qkv, out, log_sums, d_out;
+  Out deltas;  // fp32 scratch: out · d_out, for each query
+  Out d_qkv;
+  Index head_dim;
+
+  double flops(const Cpu&) const { return 5 * attention_product_flops(out); }
+  double flops(const Cuda&) const { return 7 * attention_product_flops(out); }
+};
+
+void run(const Cpu&, const Attention& args);
+void run(const Cpu&, const AttentionBackward& args);
+void run(const Cuda& cuda, const Attention& args);
+void run(const Cuda& cuda, const AttentionBackward& args);
+
+}  // namespace dither::kernels

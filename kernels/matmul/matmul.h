@@ -1,0 +1,33 @@
+// result = alpha · op(a) op(b) + beta · addend, for each matrix of a batch, summed in fp32.
+// On CUDA, a and b are both bf16 or both fp16, and the result has their type or is fp32.
+#pragma once
+
+#include "kernels/core/context.h"
+
+namespace dither::kernels {
+
+struct MatmulOptions {
+  bool transpose_a = false;
+  bool transpose_b = false;
+  float alpha = 1;
+  float beta = 1;
+};
+
+struct Matmul {
+  static constexpr const char* kName = "matmul";
+  In a, b;
+  In addend;  // optional; may be the result itself
+  Out result;
+  MatmulOptions options;
+
+  template <class Context>
+  double flops(const Context&) const {
+    const Index depth = options.transpose_a ? a.rows : a.cols;
+    return 2.0 * static_cast<double>(result.elements()) * static_cast<double>(depth);
+  }
+};
+
+void run(const Cpu& cpu, const Matmul& args);
+void run(const Cuda& cuda, const Matmul& args);
+
+}  // namespace dither::kernels

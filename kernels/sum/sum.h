@@ -1,0 +1,29 @@
+// Long sums take two launches and no atomics: one leaves a partial sum for each slice, and Sum adds
+// those. All in fp32.
+#pragma once
+
+#include "kernels/core/context.h"
+
+namespace dither::kernels {
+
+// partials[s] = Σ values² over slice s
+struct SumSquares {
+  static constexpr const char* kName = "sum_squares";
+  In values;
+  Out partials;  // slice_count(values), dense
+};
+
+// totals[r] = Σ terms[r, :], or its square root
+struct Sum {
+  static constexpr const char* kName = "sum";
+  In terms;    // [1, rows, any]
+  Out totals;  // rows, dense
+  bool root = false;
+};
+
+void run(const Cpu&, const SumSquares& args);
+void run(const Cpu&, const Sum& args);
+void run(const Cuda& cuda, const SumSquares& args);
+void run(const Cuda& cuda, const Sum& args);
+
+}  // namespace dither::kernels

@@ -1,0 +1,82 @@
+#include "models/flow.h"
+
+#include <array>
+
+#include "engine/launches.h"
+#include "kernels/core/random.h"
+#include "kernels/patches/patches.h"
+
+namespace dither {
+namespace {
+
+constexpr float kTimeLogitMean = -0.8F;
+constexpr float kTimeLogitDeviation = 0.8F;
+constexpr double kLeastNoise = 0.05;
+
+}  // namespace
+
+void draw_times_and_flips(const FlowBatch& batch, std::uint64_t seed, Index step) {
+  for (Index image = 0; image < std::ssize(batch.t); ++image) {
+    std::array<float, 4> normals;
+    Random{seed, Purpose::time, step, image}.four_normals(0, normals.data());
+    batch.t[image] = 1 / (1 + std::exp(-(kTimeLogitMean + kTimeLogitDeviation * normals[0])));
+    batch.flips[image] = Random{seed, Purpose::flip, step, image}.words(0).a % 2;
+  }
+}
+
+FlowLoss::FlowLoss(const Dit& model, Index batch_size, std::uint64_t seed, Inbox& inbox)
+    : model_(model),
+      seed_(seed),
+      inbox_(inbox),
+      images_(inbox.add(DType::u8, {batch_size, 1, model.config().grid().image_values()})),
+      labels_(inbox.add(DType::i32, {batch_size})),
+      t_(inbox.add(DType::f32, {batch_size})),
+      flips_(inbox.add(DType::u8, {batch_size})),
+      weights_(inbox.add(DType::f32, {batch_size})),
+      step_(inbox.add(DType::i64, {})) {}
+
+void FlowLoss::trace(Program& program, Index micro_batch, const Tensor& loss,
+                     const FlowProbes& probes) const {
+  const PatchGrid grid = model_.config().grid();
+  const Tensor losses = Tensor::temporary(DType::f32, {images_.batch});
+  Tape tape(program);
+  tape.micro_batches(images_.batch, micro_batch, [&](Index first, Index count) {
+    const auto part = [=](const Tensor& whole) { return whole.batches(first, count); };
+    const Tensor noised = program.activation(grid.shape(count));
+    const Tensor clean = Tensor::temporary(DType::f32, grid.shape(count));
+    program.add([=, *this](Binder& b) {
+      return kernels::NoisedPatches{.images = b.read(part(images_)),
+                                    .flips = b.read(part(flips_)),
+                                    .t = b.read(part(t_)),
+                                    .step = b.read(step_),
+                                    .noise = b.read(part(probes.noise)),
+                                    .noised = b.write(noised),
+                                    .clean = b.write(clean),
+                                    .grid = grid,
+                                    .seed = seed_,
+                                    .first_image = first};
+    });
+    const Var prediction = model_.forward(tape.constant(noised), part(t_), part(labels_));
+    if (probes.prediction) copy(program, prediction.value(), part(probes.prediction));
+    squared_error(prediction, clean, part(weights_), part(losses));
+  });
+  sum_rows(program, losses.reshaped({1, 1, losses.batch}), loss);
+}
+
+void FlowLoss::stage(Device& device, Index step,
+                     const std::function<void(const FlowBatch&)>& fill) const {
+  const FlowBatch batch{
+      inbox_.stage<std::uint8_t>(device, images_), inbox_.stage<std::int32_t>(device, labels_),
+      inbox_.stage<float>(device, t_), inbox_.stage<std::uint8_t>(device, flips_)};
+  fill(batch);
+  for (const std::int32_t label : batch.labels) model_.config().require_label(label);
+
+  inbox_.stage<Index>(device, step_)[0] = step;
+  const std::span<float> weights = inbox_.stage<float>(device, weights_);
+  for (std::size_t i = 0; i < weights.size(); ++i) {
+    const double noise = std::max(1.0 - batch.t[i], kLeastNoise);
+    weights[i] = static_cast<float>(1 / (noise * noise * static_cast<double>(batch.images.size())));
+  }
+}
+
+}  // namespace dither

@@ -1,0 +1,15 @@
+# What Dither builds on. tools/setup.sh installs all of it.
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(codecs REQUIRED IMPORTED_TARGET libexif libturbojpeg libwebp stb zlib)
+
+# OpenBLAS's OpenMP build shares our threads. Its pthread build would compete with them.
+find_library(DITHER_BLAS_LIBRARY NAMES openblaso openblas PATH_SUFFIXES openblas-openmp REQUIRED)
+find_path(DITHER_BLAS_HEADERS cblas.h PATH_SUFFIXES openblas-openmp openblas REQUIRED)
+add_library(Dither::blas SHARED IMPORTED)
+set_target_properties(Dither::blas PROPERTIES
+  IMPORTED_LOCATION ${DITHER_BLAS_LIBRARY}
+  INTERFACE_INCLUDE_DIRECTORIES ${DITHER_BLAS_HEADERS})

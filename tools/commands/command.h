@@ -1,0 +1,30 @@
+#pragma once
+
+#include <memory>
+
+#include "tools/flags.h"
+
+namespace dither {
+
+enum ExitCode { kSuccess = 0, kFailure = 1, kMisuse = 2, kDiverged = 3, kSignalled = 128 };
+
+class Command {
+ public:
+  struct Description {
+    std::string name, summary, example;
+    std::string operand;  // the flag that is given without its name, if any
+  };
+
+  virtual ~Command() = default;
+  virtual Description describe() const = 0;
+  virtual Flags flags() = 0;
+  // The flags have been set from `given`, which tells what the user chose from what is a default.
+  virtual int run(const FlagValues& given) = 0;
+};
+
+std::unique_ptr<Command> train_command();
+std::unique_ptr<Command> sample_command();
+std::unique_ptr<Command> replay_command();
+std::unique_ptr<Command> bench_command();
+
+}  // namespace dither

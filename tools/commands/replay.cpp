@@ -1,0 +1,130 @@
+#include <algorithm>
+
+#include "kernels/core/error.h"
+#include "models/patchify.h"
+#include "models/sampler.h"
+#include "tools/checkpoint.h"
+#include "tools/commands/command.h"
+
+namespace dither {
+namespace {
+
+// The batches of a case, step after step.
+struct Batches {
+  Index steps;
+  std::vector<std::uint8_t> images;
+  std::vector<float> noise, t;
+  std::vector<std::int32_t> labels;
+
+  template <class T>
+  std::span<const T> of_step(const std::vector<T>& all, Index step) const {
+    const Index length = std::ssize(all) / steps;
+    return std::span(all).subspan((step - 1) * length, length);
+  }
+};
+
+Batches read_batches(const SafetensorsFile& file, Index steps, Index size, const DitConfig& model) {
+  const Dimensions pixels{steps, size, 3, model.image_size, model.image_size};
+  Batches batches{steps, file.read<std::uint8_t>("batch.images", pixels),
+                  file.read<float>("batch.noise", pixels),
+                  file.read<float>("batch.t", {steps, size})};
+  for (const Index label : file.read<Index>("batch.labels", {steps, size})) {
+    model.require_label(label);
+    batches.labels.push_back(static_cast<std::int32_t>(label));
+  }
+  return batches;
+}
+
+class Replay final : public Command {
+ public:
+  Description describe() const override {
+    return {"replay", "Run training steps on given weights and batches, and write every number.",
+            "dither replay case.safetensors --out result.safetensors --heads 2 --layers 2", "case"};
+  }
+
+  Flags flags() override {
+    return Flags{path_flag("case", case_, "Weights and batches, as safetensors"),
+                 path_flag("out", out_, "Where the results go, as safetensors"),
+                 integer_flag("steps", steps_, 1, kMaxSteps, "By default, as many as the case has"),
+                 sample_steps_flag(sample_steps_)} +
+           step_flags(settings_);
+  }
+
+  int run(const FlagValues& given) override {
+    require(!out_.empty(), "replay needs --out");
+    const DitConfig& model = settings_.model;
+    validate(model);
+    const SafetensorsFile file(case_);
+    require(!fs::exists(out_) || !fs::equivalent(out_, case_), "--out would overwrite the case");
+    const Dimensions& rows = file.dimensions("batch.t");
+    require(rows.size() == 2 && rows[0] > 0 && rows[1] > 0, "{}: batch.t should be [steps, batch]",
+            case_);
+    if (!given.contains("steps")) steps_ = rows[0];
+    if (!given.contains("batch-size")) settings_.batch_size = rows[1];
+    const Batches batches = read_batches(file, steps_, settings_.batch_size, model);
+
+    const std::unique_ptr<Device> device = open_device(settings_.device);
+    const Shape patches = model.grid().shape(settings_.batch_size);
+    const FlowProbes probes{Tensor::persistent(DType::f32, patches),
+                            Tensor::persistent(DType::f32, patches)};
+    Trainer trainer(*device, settings_, probes);
+    load_model(file, *device, trainer.model());
+
+    Sampler sampler(*device, trainer.model(), settings_.batch_size, settings_.device.executor);
+    SafetensorsWriter result;
+    result.add("sample", image_dimensions(),
+               sampler.sample(batches.of_step(batches.noise, 1), batches.of_step(batches.labels, 1),
+                              sample_steps_));
+    train(trainer, batches, probes, result);
+    result.write(out_);
+    return kSuccess;
+  }
+
+ private:
+  Dimensions image_dimensions() const {
+    return {settings_.batch_size, 3, settings_.model.image_size, settings_.model.image_size};
+  }
+
+  void train(Trainer& trainer, const Batches& batches, const FlowProbes& probes,
+             SafetensorsWriter& result) const {
+    Device& device = trainer.device();
+    const Parameters& parameters = trainer.model().parameters();
+    const PatchGrid grid = settings_.model.grid();
+    std::vector<float> losses, norms;
+    for (Index step = 1; step <= steps_; ++step) {
+      device.upload(probes.noise, to_patches(batches.of_step(batches.noise, step), grid));
+      trainer.send_batch(step, [&](const FlowBatch& batch) {
+        std::ranges::copy(batches.of_step(batches.images, step), batch.images.begin());
+        std::ranges::copy(batches.of_step(batches.labels, step), batch.labels.begin());
+        std::ranges::copy(batches.of_step(batches.t, step), batch.t.begin());
+        std::ranges::fill(batch.flips, 0);
+      });
+      trainer.start_step();
+      const StepResult outcome = trainer.finish_step();
+      losses.push_back(outcome.loss);
+      norms.push_back(outcome.gradient_norm);
+      if (step > 1) continue;
+      result.add("prediction", image_dimensions(),
+                 to_images(device.download<float>(probes.prediction), grid));
+      for (const StoredTensor& gradient : parameters.stored("grad.", parameters.gradients())) {
+        result.add(gradient.name, {gradient.rows, gradient.cols}, gradient.download(device));
+      }
+    }
+    result.add("loss", {steps_}, losses);
+    result.add("grad_norm", {steps_}, norms);
+    for (const StoredTensor& weight : parameters.stored("", parameters.masters())) {
+      weight.save(device, result);
+    }
+  }
+
+  std::string case_, out_;
+  Index steps_ = 0;
+  Index sample_steps_ = kDefaultSampleSteps;
+  StepSettings settings_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> replay_command() { return std::make_unique<Replay>(); }
+
+}  // namespace dither

@@ -1,0 +1,134 @@
+#include "tools/flags.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <nlohmann/json.hpp>
+
+#include "kernels/core/error.h"
+
+namespace dither {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+// NaN, which fails every comparison, unless all of the text is a number.
+double parse_number(const std::string& text) {
+  double value = 0;
+  const char* end = text.data() + text.size();
+  const std::from_chars_result result = std::from_chars(text.data(), end, value);
+  return result.ec == std::errc{} && result.ptr == end ? value : NAN;
+}
+
+double parse_rate(const std::string& name, const std::string& text) {
+  const double rate = parse_number(text);
+  require(rate >= 0 && std::isfinite(rate), "--{} takes a number from 0 up, not '{}'", name, text);
+  return rate;
+}
+
+}  // namespace
+
+Flag toggle_flag(const std::string& name, bool& value, std::string help) {
+  Flag flag = choice_flag(name, value, {"false", "true"}, std::move(help));
+  flag.kind = Flag::Kind::toggle;
+  return flag;
+}
+
+Flag integer_flag(const std::string& name, Index& value, Index least, Index most,
+                  std::string help) {
+  // Through a double, so that 2e5 and 256.0 count, as scripts write them.
+  const auto set = [=, &value](const std::string& text) {
+    const double number = parse_number(text);
+    require(number >= static_cast<double>(least) && number <= static_cast<double>(most) &&
+                number == std::floor(number),
+            "--{} takes a whole number from {} to {}, not '{}'", name, least, most, text);
+    value = static_cast<Index>(number);
+  };
+  // A value below the range is one that has not been chosen.
+  const auto get = [=, &value] { return value < least ? "" : std::to_string(value); };
+  return {name, std::move(help), Flag::Kind::number, "N", set, get};
+}
+
+Flag rate_flag(const std::string& name, double& value, std::string help) {
+  return {name,
+          std::move(help),
+          Flag::Kind::number,
+          "RATE",
+          [name, &value](const std::string& text) { value = parse_rate(name, text); },
+          [&value] { return fmt::to_string(value); }};
+}
+
+Flag rate_flag(const std::string& name, std::optional<double>& value, std::string help) {
+  return {name,
+          std::move(help),
+          Flag::Kind::number,
+          "RATE",
+          [name, &value](const std::string& text) { value = parse_rate(name, text); },
+          [&value] { return value ? fmt::to_string(*value) : ""; }};
+}
+
+Flag path_flag(std::string name, std::string& value, std::string help) {
+  return {std::move(name),
+          std::move(help),
+          Flag::Kind::text,
+          "PATH",
+          [&value](const std::string& text) { value = text; },
+          [&value] { return value; }};
+}
+
+Flag word_flag(const std::string& name, const std::vector<std::string>& words,
+               const std::function<void(std::size_t)>& set, const std::function<std::size_t()>& get,
+               std::string help) {
+  const std::string all = fmt::format("{}", fmt::join(words, "|"));
+  const auto set_word = [=](const std::string& text) {
+    const auto word = std::find(words.begin(), words.end(), text);
+    require(word != words.end(), "--{} takes {}, not '{}'", name, all, text);
+    set(word - words.begin());
+  };
+  return {name, std::move(help), Flag::Kind::text, all, set_word, [=] { return words.at(get()); }};
+}
+
+Flags operator+(Flags first, const Flags& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+void apply_flags(const Flags& flags, const FlagValues& values) {
+  for (const Flag& flag : flags) {
+    const auto given = values.find(flag.name);
+    if (given != values.end()) flag.set(given->second);
+  }
+}
+
+std::string flags_to_json(const Flags& flags) {
+  Json object = Json::object();
+  for (const Flag& flag : flags) {
+    const std::string text = flag.get();
+    Json& value = object[flag.name];
+    if (!text.empty()) value = flag.kind == Flag::Kind::text ? Json(text) : Json::parse(text);
+  }
+  return object.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+FlagValues flags_from_json(const std::string& text, const std::string& source) {
+  Json object;
+  try {
+    object = Json::parse(text, nullptr, true, /*ignore_comments=*/true);
+  } catch (const Json::exception& error) {
+    fail("{} is not valid JSON: {}", source, error.what());
+  }
+  require(object.is_object(), "{} should hold one JSON object, of flags and their values", source);
+  FlagValues values;
+  for (const auto& item : object.items()) {
+    std::string name = item.key();
+    std::replace(name.begin(), name.end(), '_', '-');
+    const Json& value = item.value();
+    require(value.is_primitive(), "{}: {} should be one value", source, item.key());
+    if (!value.is_null())
+      values[name] = value.is_string() ? value.get<std::string>() : value.dump();
+  }
+  return values;
+}
+
+}  // namespace dither

@@ -1,0 +1,103 @@
+// The command line: from words to a command and the values of its flags.
+#include <CLI/CLI.hpp>
+#include <algorithm>
+
+#include "engine/files.h"
+#include "kernels/core/error.h"
+#include "tools/commands/command.h"
+
+namespace dither {
+namespace {
+
+bool has_flag(const Flags& flags, const std::string& name) {
+  return std::any_of(flags.begin(), flags.end(), [&](const Flag& f) { return f.name == name; });
+}
+
+void add_options(CLI::App& app, Command& command, FlagValues& given) {
+  const Command::Description about = command.describe();
+  app.footer("Example:\n  " + about.example);
+  for (const Flag& flag : command.flags()) {
+    const auto keep = [&given, name = flag.name](const std::string& text) { given[name] = text; };
+    if (flag.name == about.operand) {
+      app.add_option_function<std::string>(flag.name, keep, flag.help)
+          ->type_name(flag.placeholder)
+          ->required();
+    } else if (flag.kind == Flag::Kind::toggle) {
+      const auto keep_toggle = [keep](std::int64_t count) { keep(count > 0 ? "true" : "false"); };
+      app.add_flag_function("--" + flag.name, keep_toggle, flag.help);
+    } else {
+      app.add_option_function<std::string>("--" + flag.name, keep, flag.help)
+          ->type_name(flag.placeholder)
+          ->default_str(flag.get())
+          ->take_last();
+    }
+  }
+}
+
+// Every command takes a run's config.json, and passes over what only training has a use for.
+FlagValues read_config(const std::string& path, Command& command) {
+  FlagValues values = flags_from_json(read_file(path), path);
+  const std::unique_ptr<Command> train = train_command();
+  const Flags known = command.flags() + train->flags();
+  for (const auto& item : values) {
+    require(has_flag(known, item.first), "{}: {} has no flag --{}", path, command.describe().name,
+            item.first);
+  }
+  return values;
+}
+
+// Last first, as CLI11 wants them, and with "_" as "-" in the names of flags.
+std::vector<std::string> normalised_words(int count, char** words) {
+  std::vector<std::string> result(words + 1, words + count);
+  for (std::string& word : result) {
+    if (!word.starts_with("--")) continue;
+    std::replace(word.begin(), std::find(word.begin(), word.end(), '='), '_', '-');
+  }
+  std::reverse(result.begin(), result.end());
+  return result;
+}
+
+int run(int count, char** words) {
+  CLI::App app("Trains pixel-space diffusion transformers with Adam and Muon.", "dither");
+  app.set_version_flag("--version", DITHER_VERSION);
+  app.require_subcommand(0, 1);
+  app.get_formatter()->column_width(38);
+
+  FlagValues given;
+  std::string config;
+  std::map<CLI::App*, std::unique_ptr<Command>> commands;
+  for (const auto make : {train_command, sample_command, replay_command, bench_command}) {
+    std::unique_ptr<Command> command = make();
+    CLI::App* sub = app.add_subcommand(command->describe().name, command->describe().summary);
+    sub->add_option("--config", config, "Flags from a JSON file; the command line wins")
+        ->type_name("PATH");
+    add_options(*sub, *command, given);
+    commands[sub] = std::move(command);
+  }
+  try {
+    app.parse(normalised_words(count, words));
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? kSuccess : kMisuse;
+  }
+  if (app.get_subcommands().empty()) {
+    fmt::print(stderr, "{}", app.help());
+    return kMisuse;
+  }
+
+  Command& command = *commands.at(app.get_subcommands().front());
+  if (!config.empty()) given.merge(read_config(config, command));
+  apply_flags(command.flags(), given);
+  return command.run(given);
+}
+
+}  // namespace
+}  // namespace dither
+
+int main(int count, char** words) {
+  try {
+    return dither::run(count, words);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "dither: %s\n", error.what());
+    return dither::kFailure;
+  }
+}

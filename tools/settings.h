@@ -1,0 +1,50 @@
+// What a user can set, in groups that the commands share.
+#pragma once
+
+#include "engine/executor.h"
+#include "models/dit.h"
+#include "optim/optimizer.h"
+#include "tools/flags.h"
+
+namespace dither {
+
+constexpr Index kMaxSteps = INT32_MAX;
+constexpr Index kMaxBatch = 1 << 16;
+
+Flags model_flags(DitConfig& model);
+// Throws an Error, in terms of flags, unless the values fit together.
+void validate(const DitConfig& model);
+
+struct DeviceSettings {
+  enum class Choice { automatic, cpu, cuda };
+  enum class Precision { automatic, fp32, bf16 };
+
+  Choice choice = Choice::automatic;
+  Precision precision = Precision::automatic;
+  ExecutorOptions executor;
+};
+Flags device_flags(DeviceSettings& settings);
+// Says which device it chose, and why.
+std::unique_ptr<Device> open_device(const DeviceSettings& settings);
+
+// All that a training step depends on.
+struct StepSettings {
+  DitConfig model;
+  OptimizerConfig optimizer;
+  Index batch_size = 256;
+  Index micro_batch = 0;  // 0 until chosen
+  Index seed = 0;
+  DeviceSettings device;
+
+  Index images_at_once() const {
+    return micro_batch == 0 ? batch_size : std::min(micro_batch, batch_size);
+  }
+};
+Flags step_flags(StepSettings& settings);
+
+Flag seed_flag(Index& seed);
+
+constexpr Index kDefaultSampleSteps = 50;
+Flag sample_steps_flag(Index& steps);
+
+}  // namespace dither
