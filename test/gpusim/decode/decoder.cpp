@@ -138,9 +138,10 @@ Register Decoder::next_address(Space space, Address& address) {
 
 Register Decoder::source(const Operand& operand, Width width) {
   if (operand.kind == Operand::kConstant) return constant(operand.value, width);
-  if (operand.kind == Operand::kSpecial && width == Width::kWord) {
+  if (operand.kind == Operand::kSpecial) {
     const Handler read = special_register_reader(operand.name);
     if (!read) reject(fmt::format("unknown name {}", operand.name));
+    if (width != Width::kWord) reject("a special register has 32 bits");
     return emit(read, {temporary(width)}, {}).operands.front();
   }
   if (operand.kind != Operand::kRegister) reject("unsupported kind of source operand");

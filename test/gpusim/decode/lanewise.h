@@ -45,18 +45,23 @@ struct Lanewise<F, R (F::*)(Args...) const> {
   static constexpr std::array<Width, sizeof...(Args)> kInputs = {kWidthOf<Args>...};
 
   static void run(Warp& warp, const Instruction& instruction, Mask lanes) {
-    apply(warp, instruction.operands.data(), lanes, std::index_sequence_for<Args...>{});
+    Lanes<Cell<R>>& output = warp.row<Cell<R>>(instruction.operands[0]);
+    Lanes<Cell<R>> scratch;
+    [&]<size_t... I>(std::index_sequence<I...>) {
+      apply(lanes == kAllLanes ? output.data() : scratch.data(),
+            warp.row<Cell<Args>>(instruction.operands[I + 1]).data()...);
+    }
+    (std::index_sequence_for<Args...>{});
+    if (lanes != kAllLanes) blend(output, scratch, lanes);
   }
 
  private:
   // Idle lanes are computed too, so that the loop vectorises: F must accept any values.
-  template <size_t... I>
-  static void apply(Warp& warp, const uint32_t* operands, Mask lanes, std::index_sequence<I...>) {
-    Lanes<Cell<R>> result;
+  static void apply(Cell<R>* output, const Cell<Args>*... inputs) {
+#pragma omp simd
     for (int lane = 0; lane < kLanes; ++lane) {
-      result[lane] = to_cell(F{}(from_cell<Args>(warp.row<Cell<Args>>(operands[I + 1])[lane])...));
+      output[lane] = to_cell(F{}(from_cell<Args>(inputs[lane])...));
     }
-    warp.write(operands[0], result, lanes);
   }
 };
 

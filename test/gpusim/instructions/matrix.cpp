@@ -9,14 +9,12 @@ namespace {
 
 constexpr size_t kSide = 8;
 
-template <class T>
-using Tile = std::array<T, kSide * kSide>;
-
-template <class T>
-Tile<T> transposed(const Tile<T>& tile) {
-  Tile<T> result;
+// Of a matrix with eight rows.
+template <size_t kColumns, class Matrix>
+Matrix transposed(const Matrix& matrix) {
+  Matrix result;
   for (size_t i = 0; i < kSide; ++i) {
-    for (size_t j = 0; j < kSide; ++j) result[i * kSide + j] = tile[j * kSide + i];
+    for (size_t j = 0; j < kColumns; ++j) result[j * kSide + i] = matrix[i * kColumns + j];
   }
   return result;
 }
@@ -35,11 +33,11 @@ void load_tiles(Warp& warp, const Instruction& instruction, Mask lanes) {
   const Mask addressing = kAllLanes >> (kLanes - kSide * instruction.outputs);
   const auto rows = locate(warp, instruction, addressing, {Access::kRead, kRowBytes});
   for (size_t t = 0; t < instruction.outputs; ++t) {
-    Tile<uint16_t> tile;
+    std::array<uint16_t, kSide * kSide> tile;
     for (size_t i = 0; i < kSide; ++i)
       std::memcpy(&tile[i * kSide], rows[t * kSide + i], kRowBytes);
     warp.row(instruction.operands[t]) =
-        std::bit_cast<Lanes<uint32_t>>(kTransposes ? transposed(tile) : tile);
+        std::bit_cast<Lanes<uint32_t>>(kTransposes ? transposed<kSide>(tile) : tile);
   }
 }
 
@@ -56,12 +54,18 @@ void decode_load_tiles(Decoder& d) {
   instruction.flow = Flow::kWholeWarp;
 }
 
+constexpr size_t kPairs = kSide / 2;  // in a row of a tile
+
+// The first and the second values of 32 pairs.
+using Widened = std::array<Lanes<float>, 2>;
+
 template <class Format>
-Tile<float> widened(const Lanes<uint32_t>& pairs) {
-  const auto narrow = std::bit_cast<Tile<uint16_t>>(pairs);
-  Tile<float> tile;
-  for (size_t i = 0; i < tile.size(); ++i) tile[i] = Format::widen(narrow[i]);
-  return tile;
+void widen(const Lanes<uint32_t>& pairs, Widened& values) {
+#pragma omp simd
+  for (size_t i = 0; i < kLanes; ++i) {
+    values[0][i] = Format::widen(static_cast<uint16_t>(pairs[i]));
+    values[1][i] = Format::widen(static_cast<uint16_t>(pairs[i] >> 16));
+  }
 }
 
 // D[16, 8] = A[16, 16] B[16, 8] + C. A's four registers are its tiles, down and then across. B's
@@ -69,30 +73,35 @@ Tile<float> widened(const Lanes<uint32_t>& pairs) {
 template <class Format>
 void multiply_tiles(Warp& warp, const Instruction& instruction, Mask lanes) {
   require_full_warp(warp, instruction, lanes);
-  using Row = float __attribute__((vector_size(kSide * sizeof(float))));
   const uint32_t* d = instruction.operands.data();
   const uint32_t* a = d + 4;
   const uint32_t* b = a + 4;
   const uint32_t* c = b + 2;
 
-  std::array<Tile<float>, 2> b_tiles;
-  for (int depth = 0; depth < 2; ++depth) {
-    b_tiles[depth] = transposed(widened<Format>(warp.row(b[depth])));
+  alignas(32) std::array<Widened, 4> a_tiles;  // [tile][k % 2][row, k / 2]
+  alignas(32) std::array<Widened, 2> b_tiles;  // [tile][k % 2][k / 2, column]
+  for (size_t tile = 0; tile < a_tiles.size(); ++tile)
+    widen<Format>(warp.row(a[tile]), a_tiles[tile]);
+  for (size_t tile = 0; tile < b_tiles.size(); ++tile) {
+    widen<Format>(transposed<kPairs>(warp.row(b[tile])), b_tiles[tile]);
   }
+
+  using Row = float __attribute__((vector_size(kSide * sizeof(float))));
   std::array<Lanes<uint32_t>, 4> results;
   for (size_t half = 0; half < 2; ++half) {
     Row sums[kSide] = {};
-    for (size_t depth = 0; depth < 2; ++depth) {
-      const Tile<float> a_tile = widened<Format>(warp.row(a[2 * depth + half]));
-      for (size_t k = 0; k < kSide; ++k) {
-        Row b_row;
-        std::memcpy(&b_row, &b_tiles[depth][k * kSide], sizeof b_row);
-        for (size_t i = 0; i < kSide; ++i) sums[i] += a_tile[i * kSide + k] * b_row;
-      }
+#pragma GCC unroll 16
+    for (size_t k = 0; k < 2 * kSide; ++k) {
+      const size_t pair = k / 2 % kPairs;
+      const Lanes<float>& a_values = a_tiles[k / kSide * 2 + half][k % 2];
+      Row b_row;
+      std::memcpy(&b_row, &b_tiles[k / kSide][k % 2][pair * kSide], sizeof b_row);
+      for (size_t i = 0; i < kSide; ++i) sums[i] += a_values[i * kPairs + pair] * b_row;
     }
-    const auto product = std::bit_cast<Tile<float>>(sums);
+    const auto* product = reinterpret_cast<const float*>(sums);
     const auto& even = warp.row(c[2 * half]);
     const auto& odd = warp.row(c[2 * half + 1]);
+#pragma omp simd
     for (size_t lane = 0; lane < kLanes; ++lane) {
       results[2 * half][lane] = to_cell(from_cell<float>(even[lane]) + product[2 * lane]);
       results[2 * half + 1][lane] = to_cell(from_cell<float>(odd[lane]) + product[2 * lane + 1]);

@@ -96,6 +96,7 @@ struct Warp {
   void write(uint32_t offset, const Lanes<Cell>& values, Mask lanes) {
     Lanes<Cell>& into = row<Cell>(offset);
     if (lanes != kAllLanes) return blend(into, values, lanes);
+#pragma omp simd
     for (int lane = 0; lane < kLanes; ++lane) into[lane] = values[lane];
   }
 };
