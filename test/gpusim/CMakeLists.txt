@@ -28,3 +28,5 @@ add_executable(gpusim launcher.cpp core/arch.cpp core/fail.cpp)
 target_include_directories(gpusim PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(gpusim PRIVATE fmt::fmt)
 add_dependencies(gpusim gpusim_cudart gpusim_cublasLt)
+
+add_subdirectory(tests)

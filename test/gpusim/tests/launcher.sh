@@ -1,0 +1,29 @@
+#!/bin/sh
+# Usage: launcher.sh GPUSIM
+set -u
+gpusim=$1
+
+# expect STATUS TEXT COMMAND...
+expect() {
+  status=$1 text=$2
+  shift 2
+  output=$("$@" 2>&1)
+  case "$?:$output" in
+    "$status":*"$text"*) ;;
+    *) echo "$*: expected status $status and '$text', got: $output" && exit 1 ;;
+  esac
+}
+
+expect 0 Usage "$gpusim" --help
+expect 7 "" "$gpusim" sh -c 'exit 7'
+expect 0 "x --help --arch" "$gpusim" echo x --help --arch
+expect 0 gpusim-libs:/kept env LD_LIBRARY_PATH=/kept "$gpusim" printenv LD_LIBRARY_PATH
+expect 0 sm_90 "$gpusim" --arch sm_90 printenv GPUSIM_ARCH
+expect 1 "unknown architecture" "$gpusim" --arch sm_70 true
+expect 1 "no command" "$gpusim"
+expect 127 "cannot run" "$gpusim" ./no-such-program
+
+alone=$(mktemp -d)
+trap 'rm -r "$alone"' EXIT
+cp "$gpusim" "$alone"
+expect 1 "libcudart.so.13 is missing" "$alone/gpusim" true
