@@ -2,6 +2,7 @@
 #pragma once
 
 #include <bit>
+#include <cmath>
 #include <cstdint>
 
 namespace gpusim {
@@ -13,7 +14,7 @@ struct Bf16 {
 
   static uint16_t narrow(float value) {
     const auto bits = std::bit_cast<uint32_t>(value);
-    return value != value ? kNarrowNan : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+    return std::isnan(value) ? kNarrowNan : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
   }
 };
 
@@ -27,7 +28,7 @@ struct F16 {
   }
 
   static uint16_t narrow(float value) {
-    if (value != value) return kNarrowNan;
+    if (std::isnan(value)) return kNarrowNan;
     const uint32_t sign = std::bit_cast<uint32_t>(value) >> 16 & 0x8000;
     const uint32_t bits = std::bit_cast<uint32_t>(value) & 0x7fffffff;
     const auto magnitude = std::bit_cast<float>(bits);

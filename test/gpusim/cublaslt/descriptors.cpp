@@ -41,23 +41,22 @@ cublasStatus_t cublasLtDestroy(cublasLtHandle_t handle) {
   return library_call(__func__, [&] { Contexts::destroy(handle); });
 }
 
-cublasStatus_t cublasLtMatmulDescCreate(cublasLtMatmulDesc_t* operation,
-                                        cublasComputeType_t compute_type,
-                                        cudaDataType_t scale_type) {
+cublasStatus_t cublasLtMatmulDescCreate(cublasLtMatmulDesc_t* matmulDesc,
+                                        cublasComputeType_t computeType, cudaDataType_t scaleType) {
   return library_call(__func__, [&] {
-    not_null(operation, "the result") = Operations::create({compute_type, scale_type});
+    not_null(matmulDesc, "the result") = Operations::create({computeType, scaleType});
   });
 }
 
-cublasStatus_t cublasLtMatmulDescDestroy(cublasLtMatmulDesc_t operation) {
-  return library_call(__func__, [&] { Operations::destroy(operation); });
+cublasStatus_t cublasLtMatmulDescDestroy(cublasLtMatmulDesc_t matmulDesc) {
+  return library_call(__func__, [&] { Operations::destroy(matmulDesc); });
 }
 
-cublasStatus_t cublasLtMatmulDescSetAttribute(cublasLtMatmulDesc_t operation,
+cublasStatus_t cublasLtMatmulDescSetAttribute(cublasLtMatmulDesc_t matmulDesc,
                                               cublasLtMatmulDescAttributes_t attr, const void* buf,
                                               size_t bytes) {
   return library_call(__func__, [&] {
-    Operation& changed = Operations::get(operation);
+    Operation& changed = Operations::get(matmulDesc);
     if (attr != CUBLASLT_MATMUL_DESC_TRANSA && attr != CUBLASLT_MATMUL_DESC_TRANSB) {
       refuse_attribute(attr);
     }

@@ -158,33 +158,34 @@ float host_scalar(const void* pointer, const char* name) {
 using namespace gpusim;
 
 cublasStatus_t cublasLtMatmulAlgoGetHeuristic(
-    cublasLtHandle_t handle, cublasLtMatmulDesc_t operation, cublasLtMatrixLayout_t a_layout,
-    cublasLtMatrixLayout_t b_layout, cublasLtMatrixLayout_t c_layout,
-    cublasLtMatrixLayout_t d_layout, cublasLtMatmulPreference_t preference, int requested,
-    cublasLtMatmulHeuristicResult_t results[], int* count) {
+    cublasLtHandle_t handle, cublasLtMatmulDesc_t operation, cublasLtMatrixLayout_t Adesc,
+    cublasLtMatrixLayout_t Bdesc, cublasLtMatrixLayout_t Cdesc, cublasLtMatrixLayout_t Ddesc,
+    cublasLtMatmulPreference_t preference, int requested,
+    cublasLtMatmulHeuristicResult_t heuristicResultsArray[], int* count) {
   return library_call(__func__, [&] {
     Contexts::get(handle);
     not_null(count, "the count") = 0;
     require(requested > 0, kInvalid, "{} algorithms were requested", requested);
-    checked_product(operation, a_layout, b_layout, c_layout, d_layout);
+    checked_product(operation, Adesc, Bdesc, Cdesc, Ddesc);
     const Algorithm algorithm{.needs = Preferences::get(preference)};
-    not_null(results, "the result") = {.workspaceSize = algorithm.needs.workspace_bytes,
-                                       .state = CUBLAS_STATUS_SUCCESS,
-                                       .wavesCount = 1};
-    std::memcpy(&results->algo, &algorithm, sizeof algorithm);
+    not_null(heuristicResultsArray, "the result") = {
+        .workspaceSize = algorithm.needs.workspace_bytes,
+        .state = CUBLAS_STATUS_SUCCESS,
+        .wavesCount = 1};
+    std::memcpy(&heuristicResultsArray->algo, &algorithm, sizeof algorithm);
     *count = 1;
   });
 }
 
-cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t operation,
-                              const void* alpha, const void* a, cublasLtMatrixLayout_t a_layout,
-                              const void* b, cublasLtMatrixLayout_t b_layout, const void* beta,
-                              const void* c, cublasLtMatrixLayout_t c_layout, void* d,
-                              cublasLtMatrixLayout_t d_layout, const cublasLtMatmulAlgo_t* algo,
-                              void* workspace, size_t workspace_bytes, cudaStream_t stream) {
+cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t computeDesc,
+                              const void* alpha, const void* a, cublasLtMatrixLayout_t Adesc,
+                              const void* b, cublasLtMatrixLayout_t Bdesc, const void* beta,
+                              const void* c, cublasLtMatrixLayout_t Cdesc, void* d,
+                              cublasLtMatrixLayout_t Ddesc, const cublasLtMatmulAlgo_t* algo,
+                              void* workspace, size_t workspaceSizeInBytes, cudaStream_t stream) {
   return library_call(__func__, [&] {
     Contexts::get(handle);
-    Product product = checked_product(operation, a_layout, b_layout, c_layout, d_layout);
+    Product product = checked_product(computeDesc, Adesc, Bdesc, Cdesc, Ddesc);
     product.alpha = host_scalar(alpha, "alpha");
     product.beta = host_scalar(beta, "beta");
     const Preference needs = needs_of(algo);
@@ -199,11 +200,12 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t oper
     place(product.d, d, needs.alignments[3]);
     check_overlaps(product);
 
-    require(workspace_bytes >= needs.workspace_bytes, kInvalid,
-            "the workspace has {} bytes, and the algorithm needs {}", workspace_bytes,
+    require(workspaceSizeInBytes >= needs.workspace_bytes, kInvalid,
+            "the workspace has {} bytes, and the algorithm needs {}", workspaceSizeInBytes,
             needs.workspace_bytes);
-    if (workspace_bytes > 0) {
-      check_memory("the workspace", address_of(workspace), workspace_bytes, kWorkspaceAlignment);
+    if (workspaceSizeInBytes > 0) {
+      check_memory("the workspace", address_of(workspace), workspaceSizeInBytes,
+                   kWorkspaceAlignment);
     }
     const auto queue = [&] { enqueue(stream, [product] { multiply(product); }); };
     require(status_of<cudaError_t>("the product's launch", queue) == cudaSuccess,

@@ -53,20 +53,20 @@ cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph) {
   });
 }
 
-cudaError_t cudaGraphInstantiate(cudaGraphExec_t* executable, cudaGraph_t graph,
+cudaError_t cudaGraphInstantiate(cudaGraphExec_t* pGraphExec, cudaGraph_t graph,
                                  unsigned long long flags) {
   return runtime_call(__func__, [&] {
     require(flags == 0, cudaErrorInvalidValue, "unsupported flags {:#x}", flags);
-    out(executable) = Executables::create(Graphs::get(graph));
+    out(pGraphExec) = Executables::create(Graphs::get(graph));
   });
 }
 
-cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream) {
+cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream) {
   return runtime_call(__func__, [&] {
     if (const auto& capture = stream_of(stream).capture) {
       capture->spoil(cudaErrorStreamCaptureUnsupported, "the stream is capturing");
     }
-    enqueue(stream, [graph = Executables::get(executable)] {
+    enqueue(stream, [graph = Executables::get(graphExec)] {
       for (const Work& work : *graph) work();
     });
   });
@@ -76,6 +76,6 @@ cudaError_t cudaGraphDestroy(cudaGraph_t graph) {
   return runtime_call(__func__, [&] { Graphs::destroy(graph); });
 }
 
-cudaError_t cudaGraphExecDestroy(cudaGraphExec_t executable) {
-  return runtime_call(__func__, [&] { Executables::destroy(executable); });
+cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graphExec) {
+  return runtime_call(__func__, [&] { Executables::destroy(graphExec); });
 }

@@ -84,15 +84,15 @@ thread_local std::vector<Configuration> configurations;
 
 using namespace gpusim;
 
-cudaError_t cudaLaunchKernel(const void* func, dim3 grid, dim3 block, void** args,
-                             size_t shared_bytes, cudaStream_t stream) {
+cudaError_t cudaLaunchKernel(const void* func, dim3 grid, dim3 block, void** args, size_t sharedMem,
+                             cudaStream_t stream) {
   return runtime_call(__func__, [&] {
     const Function& function = decoded_function(func);
     const Kernel& kernel = function.program->kernel;
     Launch launch{&*function.program,
                   {grid.x, grid.y, grid.z},
                   {block.x, block.y, block.z},
-                  shared_bytes,
+                  sharedMem,
                   std::vector<std::byte>(kernel.parameter_bytes)};
     check_limits(function, launch);
     for (const Extent& parameter : kernel.parameters) {

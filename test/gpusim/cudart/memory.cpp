@@ -97,28 +97,28 @@ void fill(void* destination, int value, size_t bytes, cudaStream_t stream) {
 
 using namespace gpusim;
 
-cudaError_t cudaMalloc(void** pointer, size_t size) {
-  return runtime_call(__func__, [&] { allocate(heap::Kind::kDevice, pointer, size); });
+cudaError_t cudaMalloc(void** devPtr, size_t size) {
+  return runtime_call(__func__, [&] { allocate(heap::Kind::kDevice, devPtr, size); });
 }
 
-cudaError_t cudaMallocHost(void** pointer, size_t size) {
-  return runtime_call(__func__, [&] { allocate(heap::Kind::kPinned, pointer, size); });
+cudaError_t cudaMallocHost(void** ptr, size_t size) {
+  return runtime_call(__func__, [&] { allocate(heap::Kind::kPinned, ptr, size); });
 }
 
 // The C++ overload of cudaMallocHost arrives here.
-cudaError_t cudaHostAlloc(void** pointer, size_t size, unsigned flags) {
+cudaError_t cudaHostAlloc(void** pHost, size_t size, unsigned flags) {
   return runtime_call(__func__, [&] {
     require(flags == cudaHostAllocDefault, cudaErrorInvalidValue, "unsupported flags {:#x}", flags);
-    allocate(heap::Kind::kPinned, pointer, size);
+    allocate(heap::Kind::kPinned, pHost, size);
   });
 }
 
-cudaError_t cudaFree(void* pointer) {
-  return runtime_call(__func__, [&] { release(heap::Kind::kDevice, pointer); });
+cudaError_t cudaFree(void* devPtr) {
+  return runtime_call(__func__, [&] { release(heap::Kind::kDevice, devPtr); });
 }
 
-cudaError_t cudaFreeHost(void* pointer) {
-  return runtime_call(__func__, [&] { release(heap::Kind::kPinned, pointer); });
+cudaError_t cudaFreeHost(void* ptr) {
+  return runtime_call(__func__, [&] { release(heap::Kind::kPinned, ptr); });
 }
 
 cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
@@ -137,10 +137,10 @@ cudaError_t cudaMemcpyAsync(void* dst, const void* src, size_t count, cudaMemcpy
   return runtime_call(__func__, [&] { copy(dst, src, count, kind, stream, true); });
 }
 
-cudaError_t cudaMemsetAsync(void* pointer, int value, size_t count, cudaStream_t stream) {
-  return runtime_call(__func__, [&] { fill(pointer, value, count, stream); });
+cudaError_t cudaMemsetAsync(void* devPtr, int value, size_t count, cudaStream_t stream) {
+  return runtime_call(__func__, [&] { fill(devPtr, value, count, stream); });
 }
 
-cudaError_t cudaMemset(void* pointer, int value, size_t count) {
-  return runtime_call(__func__, [&] { fill(pointer, value, count, nullptr); });
+cudaError_t cudaMemset(void* devPtr, int value, size_t count) {
+  return runtime_call(__func__, [&] { fill(devPtr, value, count, nullptr); });
 }

@@ -1,4 +1,6 @@
 // Comparison and selection.
+#include <cmath>
+
 #include "test/gpusim/instructions/families.h"
 #include "test/gpusim/instructions/float_modes.h"
 #include "test/gpusim/instructions/types.h"
@@ -10,7 +12,7 @@ namespace {
 template <class T, class Emit>
 void with_relation(std::string_view relation, const Emit& emit) {
   if (relation == "eq") emit([](T a, T b) { return a == b; });
-  if (relation == "ne") emit([](T a, T b) { return a < b || a > b; });
+  if (relation == "ne") emit([](T a, T b) { return a < b || b < a; });
   if (relation == "lt" || relation == "lo") emit([](T a, T b) { return a < b; });
   if (relation == "le" || relation == "ls") emit([](T a, T b) { return a <= b; });
   if (relation == "gt" || relation == "hi") emit([](T a, T b) { return a > b; });
@@ -29,11 +31,11 @@ void compare_floats(Decoder& d) {
   const FloatModes modes(d);
   with_float(d, [&]<class T>(T) {
     const auto emit = [&](auto f) { modes.lanewise(f, std::is_same_v<T, float>); };
-    if (relation == "num") return emit([](T a, T b) { return a == a && b == b; });
-    if (relation == "nan") return emit([](T a, T b) { return a != a || b != b; });
+    if (relation == "num") return emit([](T a, T b) { return !std::isunordered(a, b); });
+    if (relation == "nan") return emit([](T a, T b) { return std::isunordered(a, b); });
     with_relation<T>(relation.substr(0, 2), [&]<class Ordered>(Ordered ordered) {
       if (!relation.ends_with('u')) return emit(ordered);
-      emit([](T a, T b) { return a != a || b != b || Ordered{}(a, b); });
+      emit([](T a, T b) { return std::isunordered(a, b) || Ordered{}(a, b); });
     });
   });
 }

@@ -21,7 +21,7 @@ void with_number(Decoder& d, const F& rule) {
 template <class To, class From>
 To saturate(From whole) {
   using Limits = std::numeric_limits<To>;
-  if (whole != whole) {
+  if (std::isnan(whole)) {
     const bool top_bit = sizeof(To) == 8 || sizeof(From) == 8;
     return top_bit ? static_cast<To>(uint64_t{1} << (kBits<To> - 1)) : 0;
   }

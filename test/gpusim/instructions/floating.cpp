@@ -34,7 +34,7 @@ void approximate(Decoder& d, F f) {
 template <class T>
 T minimum(T a, T b) {
   const T equal = from_cell<T>(to_cell(a) | to_cell(b));
-  return a == b ? equal : a < b || b != b ? a : b;
+  return a == b ? equal : a < b || std::isnan(b) ? a : b;
 }
 
 }  // namespace
