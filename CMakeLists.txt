@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 3.22)
 project(Dither VERSION 0.1.0 LANGUAGES CXX)
 
 option(DITHER_TESTS "Build the tests and gpusim" ON)

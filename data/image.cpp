@@ -59,12 +59,12 @@ Image turn_upright(Image stored, int orientation) {
 
 Image decode_jpeg(std::string_view bytes) {
   const std::unique_ptr<void, int (*)(tjhandle)> decoder(tjInitDecompress(), tjDestroy);
-  // Most warnings leave the pixels right. A file that ends early leaves them grey.
+  // Most warnings leave the pixels right, but a file that ends early leaves them grey. Only the
+  // first warning is reported, so the end marker is looked for after the last scan.
   const auto check = [&](int status) {
     if (status == 0) return;
-    const bool warning = tjGetErrorCode(decoder.get()) == TJERR_WARNING;
-    const std::string_view cause = tjGetErrorStr2(decoder.get());
-    require(warning && !cause.starts_with("Premature end"), "{}", cause);
+    require(tjGetErrorCode(decoder.get()) == TJERR_WARNING, "{}", tjGetErrorStr2(decoder.get()));
+    require(bytes.find("\xFF\xD9", bytes.rfind("\xFF\xDA")) != std::string_view::npos, "cut short");
   };
   int width = 0;
   int height = 0;

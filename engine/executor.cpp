@@ -10,7 +10,9 @@ void allocate(Device& device, const MemoryPlan& plan, bool reuse_memory) {
   Index needed = plan.arena_bytes;
   for (const Buffer* buffer : plan.persistent) needed += buffer->memory ? 0 : buffer->bytes;
   const Index free = device.free_bytes();
-  require(needed <= free, "{:.1f} GiB of memory are needed, and {} has {:.1f} free",
+  require(needed <= free,
+          "{:.1f} GiB of memory are needed, and {} has {:.1f} free; a smaller batch or micro-batch "
+          "needs less",
           gibibytes(needed), device.name(), gibibytes(free));
 
   for (Buffer* buffer : plan.persistent) device.materialise(*buffer);

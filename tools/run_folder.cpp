@@ -12,16 +12,19 @@ namespace {
 
 constexpr std::size_t kRecentCheckpoints = 2;
 
-// Anything that a run would write over, in a folder that is not a run.
+// A folder without checkpoints is about to be trained from the start.
 void require_nothing_to_lose(const RunFolder& folder) {
-  if (folder.holds_run()) return;
-  for (const fs::path& path : {folder.config(), folder.metrics(), folder.model()}) {
-    require(!fs::exists(path) || fs::is_empty(path),
+  if (folder.newest_checkpoint()) return;
+  require(!fs::exists(folder.model()),
+          "{} has no checkpoint to go on from, and starting again would overwrite its "
+          "model.safetensors; choose another --out",
+          folder.root().string());
+  if (fs::is_directory(folder.checkpoint(0).parent_path())) return;  // a run that never saved
+  for (const fs::path& path : {folder.config(), folder.metrics()}) {
+    require(!fs::exists(path),
             "{} is not a run folder, and training would overwrite {}; choose another --out",
             folder.root().string(), path.filename().string());
   }
-  require(folder.checkpoints().empty(), "{} has checkpoints but no config.json; {}",
-          folder.root().string(), "continue with --resume-checkpoint and another --out");
 }
 
 fs::path prepare(const RunFolder& folder) {
@@ -110,7 +113,8 @@ void RunWriter::save(const Trainer& trainer, TrainingPosition position) {
 }
 
 fs::path fresh_run_folder() {
-  const std::string stem = fmt::format("runs/{:%Y%m%d-%H%M%S}", fmt::localtime(std::time(nullptr)));
+  const std::time_t now = std::time(nullptr);
+  const std::string stem = fmt::format("runs/{:%Y%m%d-%H%M%S}", *std::localtime(&now));
   fs::create_directories("runs");
   std::string name = stem;
   for (int n = 2; !fs::create_directory(name); ++n) name = fmt::format("{}-{}", stem, n);

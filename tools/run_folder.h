@@ -19,7 +19,6 @@ class RunFolder {
   fs::path checkpoint(Index step) const;
   fs::path samples(Index step) const;
 
-  bool holds_run() const { return fs::exists(config()) && fs::is_directory(root_ / "checkpoints"); }
   // By step.
   std::map<Index, fs::path> checkpoints() const;
   std::optional<fs::path> newest_checkpoint() const;

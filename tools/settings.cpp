@@ -9,10 +9,7 @@ Flags model_flags(DitConfig& model) {
   return {
       integer_flag("heads", model.heads, 1, kernels::kMaxNormWidth / kLeastHeadDim,
                    "Attention heads; the width is heads times head-dim"),
-      word_flag(
-          "head-dim", {"64", "128"},
-          [&model](std::size_t i) { model.head_dim = kLeastHeadDim << i; },
-          [&model] { return model.head_dim == kLeastHeadDim ? 0 : 1; }, "Values in a head"),
+      integer_flag("head-dim", model.head_dim, kLeastHeadDim, 128, "Values in a head: 64 or 128"),
       integer_flag("layers", model.layers, 1, 1024, "Transformer blocks"),
       integer_flag("image-size", model.image_size, 1, 4096, "Side of an image, in pixels"),
       integer_flag("patch-size", model.patch_size, 1, 256, "Side of a patch, in pixels"),
@@ -24,6 +21,8 @@ Flags model_flags(DitConfig& model) {
 
 void validate(const DitConfig& model) {
   constexpr Index kMaxTokens = 1 << 16;
+  require(model.head_dim == 64 || model.head_dim == 128, "--head-dim takes 64 or 128, not {}",
+          model.head_dim);
   require(model.image_size % model.patch_size == 0,
           "--image-size {} is not a multiple of --patch-size {}", model.image_size,
           model.patch_size);

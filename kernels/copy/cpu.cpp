@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "kernels/copy/copy.h"
 #include "kernels/core/parallel.h"
 
@@ -5,11 +7,14 @@ namespace dither::kernels {
 
 void run(const Cpu&, const Copy& args) {
   for_each_slice(args.target, [&](Place start, Index length) {
-    const float* source = args.source ? args.source.at<float>(start) : nullptr;
-    const float* addend = args.addend ? args.addend.at<float>(start) : nullptr;
     float* target = args.target.at<float>(start);
-    for (Index i = 0; i < length; ++i) {
-      target[i] = (source ? source[i] : 0) + (addend ? addend[i] : 0);
+    if (args.source && args.addend) {
+      const float* source = args.source.at<float>(start);
+      std::transform(source, source + length, args.addend.at<float>(start), target, std::plus{});
+    } else if (const In& term = args.source ? args.source : args.addend) {
+      std::copy_n(term.at<float>(start), length, target);
+    } else {
+      std::fill_n(target, length, 0.0F);
     }
   });
 }

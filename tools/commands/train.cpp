@@ -86,6 +86,9 @@ void describe_run(const Trainer& trainer, const RunSettings& settings) {
       stderr, "optimizer: {}Adam at {} with muP\n",
       optimizer.muon ? fmt::format("Muon at {}, and ", optimizer.muon_rate_or_default()) : "",
       optimizer.adam_rate);
+  if (optimizer.muon_rate && !optimizer.muon) {
+    fmt::print(stderr, "--muon-lr has no effect without --muon\n");
+  }
 }
 
 // The host loads one step's batch while the device runs the step before.

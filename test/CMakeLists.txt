@@ -1,0 +1,33 @@
+include(${PROJECT_SOURCE_DIR}/tools/cmake/catch.cmake)
+
+file(GLOB sources CONFIGURE_DEPENDS
+  support/*.cpp kernels/*.cpp engine/*.cpp optim/*.cpp models/*.cpp data/*.cpp tools/*.cpp)
+add_executable(dither_test ${sources})
+# Catch2's macros take long to optimise, and the references are short loops.
+target_compile_options(dither_test PRIVATE -O1)
+target_link_libraries(dither_test PRIVATE dither_tools dither_catch PkgConfig::codecs)
+add_dependencies(dither_test dither)
+
+# The tests find their data beside the program, so that the two can be carried off together.
+file(GLOB cases CONFIGURE_DEPENDS parity/*.json)
+foreach(case ${cases})
+  cmake_path(GET case FILENAME name)
+  configure_file(${case} ${PROJECT_BINARY_DIR}/parity/${name} COPYONLY)
+endforeach()
+
+function(add_tests device)
+  cmake_parse_arguments("" "" "" "TAGS;LAUNCHER" ${ARGN})
+  foreach(tag ${_TAGS})
+    add_test(NAME ${device}.${tag} COMMAND ${_LAUNCHER} $<TARGET_FILE:dither_test> "[${tag}]~[large]")
+    set_tests_properties(${device}.${tag} PROPERTIES
+      LABELS ${device} ENVIRONMENT DITHER_TEST_DEVICE=${device} TIMEOUT 600)
+  endforeach()
+endfunction()
+
+set(on_each_device kernels engine optim models parity train)
+add_tests(cpu TAGS ${on_each_device} host)
+if(DITHER_CUDA)
+  add_subdirectory(gpusim)
+  add_tests(cuda TAGS ${on_each_device}
+    LAUNCHER ${CMAKE_CURRENT_SOURCE_DIR}/with-gpu.sh $<TARGET_FILE:gpusim>)
+endif()

@@ -1,0 +1,6 @@
+#!/bin/sh
+# with-gpu.sh GPUSIM COMMAND...: runs the command on this machine's GPU, or under gpusim without one.
+if nvidia-smi -L 2>/dev/null | grep -q '^GPU'; then
+  shift
+fi
+exec "$@"
