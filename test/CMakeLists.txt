@@ -28,6 +28,8 @@ set(on_each_device kernels engine optim models parity train)
 add_tests(cpu TAGS ${on_each_device} host)
 if(DITHER_CUDA)
   add_subdirectory(gpusim)
+  add_test(NAME cuda.wide_accesses
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/kernels/wide-accesses.sh $<TARGET_FILE:dither_kernels>)
   add_tests(cuda TAGS ${on_each_device}
     LAUNCHER ${CMAKE_CURRENT_SOURCE_DIR}/with-gpu.sh $<TARGET_FILE:gpusim>)
 endif()

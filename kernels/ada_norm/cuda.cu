@@ -78,13 +78,13 @@ __device__ void sum_along_rows(float2 (&terms)[kTokens]) {
 
 // The sum over threadIdx.y, in the threads where that is 0.
 __device__ Pack sum_across_rows(Pack sum) {
-  __shared__ __align__(16) float packs[kMaxThreads][kPack];
+  __shared__ Pack packs[kMaxThreads];
   __syncthreads();  // the previous call's readers are done
-  store(packs[threadIdx.y * blockDim.x + threadIdx.x], sum);
+  packs[threadIdx.y * blockDim.x + threadIdx.x] = sum;
   __syncthreads();
 #pragma unroll 1
   for (int y = 1; threadIdx.y == 0 && y < blockDim.y; ++y) {
-    const Pack other = load(packs[y * blockDim.x + threadIdx.x]);
+    const Pack other = packs[y * blockDim.x + threadIdx.x];
     sum = make_pack([&](int i) { return sum[i] + other[i]; });
   }
   return sum;
@@ -128,7 +128,7 @@ __global__ void __launch_bounds__(kMaxThreads) ada_norm_forward(DITHER_ARGS AdaN
       store(args.y.at<bf16>(place), make_pack([&](int i) {
               return modulate(moments.normalise(values[i]), shift[i], scale[i]);
             }));
-      if (args.stream) *reinterpret_cast<uint4*>(args.stream.at<bf16>(place)) = stream[t];
+      if (args.stream) ptx::store_global(args.stream.at<bf16>(place), stream[t]);
       if (share.col == 0) *reinterpret_cast<Moments*>(args.moments.at<float>(place)) = moments;
     }
   }

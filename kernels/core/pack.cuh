@@ -4,13 +4,14 @@
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
+#include "kernels/core/ptx.cuh"
 #include "kernels/core/view.h"
 
 namespace dither {
 
 using bf16 = __nv_bfloat16;
 
-struct Pack {
+struct alignas(16) Pack {
   float values[kPack];
 
   __device__ float& operator[](int i) { return values[i]; }
@@ -79,13 +80,15 @@ __device__ Pack load(const T* source) {
   }
 }
 
+// Into global memory.
 template <class T>
 __device__ void store(T* target, const Pack& p) {
   if constexpr (std::is_same_v<T, float>) {
-    reinterpret_cast<float4*>(target)[0] = {p[0], p[1], p[2], p[3]};
-    reinterpret_cast<float4*>(target)[1] = {p[4], p[5], p[6], p[7]};
+    const auto bits = [&](int i) { return __float_as_uint(p[i]); };
+    ptx::store_global(target, {bits(0), bits(1), bits(2), bits(3)});
+    ptx::store_global(target + 4, {bits(4), bits(5), bits(6), bits(7)});
   } else {
-    *reinterpret_cast<uint4*>(target) = round_pack<T>(p);
+    ptx::store_global(target, round_pack<T>(p));
   }
 }
 

@@ -143,7 +143,7 @@ __device__ void store_tile(Rows<bf16> target, int first_row, WarpTile<M, N>& til
   for (int pass = 0; pass < M; pass += kWarp / kPacks) {
     const int row = first_row + pass + lane_id() / kPacks;
     if (row >= target.count) continue;
-    *reinterpret_cast<uint4*>(target[row] + col) = *reinterpret_cast<uint4*>(&staging.at[row][col]);
+    ptx::store_global(target[row] + col, *reinterpret_cast<uint4*>(&staging.at[row][col]));
   }
 }
 

@@ -82,10 +82,10 @@ double norm(const std::vector<double>& values) {
 }  // namespace
 
 Device& device() {
-  static const std::unique_ptr<Device> opened = [] {
-    const char* name = std::getenv("DITHER_TEST_DEVICE");
-    return name != nullptr && std::string(name) == "cuda" ? open_cuda() : open_cpu();
-  }();
+  const char* name = std::getenv("DITHER_TEST_DEVICE");
+  // Never destroyed: at exit, CUDA's libraries may have shut down before it would be.
+  static Device* const opened =
+      (name != nullptr && std::string(name) == "cuda" ? open_cuda() : open_cpu()).release();
   return *opened;
 }
 
