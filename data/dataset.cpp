@@ -15,7 +15,6 @@ std::unique_ptr<Dataset> open_dataset(const fs::path& path) {
     require(is_idx_images(path), "{} is neither a folder nor an IDX file of images", path.string());
     return open_idx(path);
   }
-  if (fs::is_directory(path / "train")) return open_dataset(path / "train");
 
   // By name without the extension, so that a file and its gzipped twin count once.
   std::map<fs::path, fs::path> idx_files, training_files;

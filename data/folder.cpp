@@ -1,9 +1,10 @@
 // Class folders, and flat folders. Files are taken in sorted order, so a seed gives the same
 // batches on any file system.
 #include <algorithm>
-#include <array>
+#include <cctype>
 #include <fstream>
 #include <map>
+#include <optional>
 
 #include "data/dataset.h"
 #include "kernels/core/error.h"
@@ -11,12 +12,16 @@
 namespace dither {
 namespace {
 
+// Whatever its case.
+bool is_one_of(const fs::path& word, std::initializer_list<std::string_view> words) {
+  std::string lower = word.string();
+  for (char& letter : lower) letter = static_cast<char>(std::tolower(letter));
+  return std::ranges::find(words, lower) != words.end();
+}
+
 // A usual extension is believed, which spares opening a million files. Any other file is looked at.
 bool is_image_file(const fs::path& file) {
-  constexpr std::array kUsual{".jpg", ".jpeg", ".png", ".webp", ".bmp", ".gif"};
-  std::string extension = file.extension().string();
-  for (char& letter : extension) letter = static_cast<char>(std::tolower(letter));
-  if (std::ranges::find(kUsual, extension) != kUsual.end()) return true;
+  if (is_one_of(file.extension(), {".jpg", ".jpeg", ".png", ".webp", ".bmp", ".gif"})) return true;
   if (!fs::is_regular_file(file)) return false;
   std::string start(12, '\0');
   std::ifstream(file, std::ios::binary).read(start.data(), std::ssize(start));
@@ -68,8 +73,24 @@ Classes classes_of_flat_folder(const std::vector<std::string>& images) {
   return classes;
 }
 
+// A folder named "train" is a split, or else one class among others, as in CIFAR-100.
+std::optional<fs::path> training_split(const Listing& top) {
+  std::optional<fs::path> train;
+  bool held_out = false;
+  for (const fs::path folder : top.folders) {
+    if (is_one_of(folder.filename(), {"train", "training"})) train = folder;
+    held_out |= is_one_of(folder.filename(), {"val", "valid", "validation", "test", "testing"});
+  }
+  if (!train || held_out || !list(*train).folders.empty()) return train;
+  const bool among_classes = std::ranges::any_of(top.folders, [&](const fs::path& folder) {
+    return folder != *train && !list(folder).images.empty();
+  });
+  return among_classes ? std::nullopt : train;
+}
+
 Classes find_classes(const fs::path& root) {
   const Listing top = list(root);
+  if (const std::optional<fs::path> split = training_split(top)) return find_classes(*split);
   Classes classes;
   for (const std::string& folder : top.folders) {
     add_images_below(folder, classes[folder]);

@@ -1,5 +1,7 @@
 #include "engine/parameters.h"
 
+#include <tuple>
+
 #include "engine/executor.h"
 #include "engine/launches.h"
 #include "kernels/core/error.h"

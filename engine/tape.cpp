@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "engine/launches.h"
+#include "kernels/core/error.h"
 
 namespace dither {
 
@@ -71,6 +72,10 @@ void Tape::backward() {
 
 void Tape::micro_batches(Index batch, Index at_once,
                          const std::function<void(Index, Index)>& forward) {
+  // Each is traced anew, so their number sets the program's length.
+  constexpr Index kMostParts = 1024;
+  require(ceil_div(batch, at_once) <= kMostParts,
+          "a batch of {} makes more than {} micro-batches of {}", batch, kMostParts, at_once);
   for (Index first = 0; first < batch; first += at_once) {
     forward(first, std::min(at_once, batch - first));
     backward();

@@ -1,5 +1,6 @@
 #include "models/flow.h"
 
+#include <algorithm>
 #include <array>
 
 #include "engine/launches.h"

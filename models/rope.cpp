@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "models/rope.h"
 
 namespace dither {

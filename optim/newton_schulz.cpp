@@ -1,5 +1,6 @@
 #include "optim/newton_schulz.h"
 
+#include <algorithm>
 #include <array>
 #include <span>
 

@@ -1,5 +1,7 @@
 #include "optim/optimizer.h"
 
+#include <algorithm>
+
 #include "engine/launches.h"
 #include "kernels/adam/adam.h"
 #include "kernels/muon/muon.h"

@@ -95,6 +95,10 @@ Flags operator+(Flags first, const Flags& second) {
   return first;
 }
 
+bool has_flag(const Flags& flags, const std::string& name) {
+  return std::any_of(flags.begin(), flags.end(), [&](const Flag& f) { return f.name == name; });
+}
+
 void apply_flags(const Flags& flags, const FlagValues& values) {
   for (const Flag& flag : flags) {
     const auto given = values.find(flag.name);

@@ -49,6 +49,8 @@ Flag choice_flag(const std::string& name, Enum& value, const std::vector<std::st
 
 Flags operator+(Flags first, const Flags& second);
 
+bool has_flag(const Flags& flags, const std::string& name);
+
 // Sets those of `flags` that have a value in `values`.
 void apply_flags(const Flags& flags, const FlagValues& values);
 

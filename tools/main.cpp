@@ -9,10 +9,6 @@
 namespace dither {
 namespace {
 
-bool has_flag(const Flags& flags, const std::string& name) {
-  return std::any_of(flags.begin(), flags.end(), [&](const Flag& f) { return f.name == name; });
-}
-
 void add_options(CLI::App& app, Command& command, FlagValues& given) {
   const Command::Description about = command.describe();
   app.footer("Example:\n  " + about.example);

@@ -3,6 +3,8 @@
 #include <fmt/chrono.h>
 #include <sys/file.h>
 
+#include <cerrno>
+#include <ctime>
 #include <fstream>
 
 #include "kernels/core/error.h"

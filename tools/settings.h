@@ -1,6 +1,8 @@
 // What a user can set, in groups that the commands share.
 #pragma once
 
+#include <algorithm>
+
 #include "engine/executor.h"
 #include "models/dit.h"
 #include "optim/optimizer.h"

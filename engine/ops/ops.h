@@ -4,6 +4,7 @@
 // C++ leaves the order of sibling arguments open, so never call two ops there.
 #pragma once
 
+#include <algorithm>
 #include <array>
 
 #include "engine/tape.h"

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <functional>
 
 #include "kernels/copy/copy.h"
 #include "kernels/core/parallel.h"

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <numeric>
 
 #include "data/loader.h"
@@ -43,6 +44,17 @@ TEST_CASE("class folders are numbered in sorted order, whatever else lies about"
   const Contents expected{{0, 2}, {0, 1}, {1, 3}, {2, 0}};
   CHECK(contents(scratch / "") == expected);
   CHECK(contents(scratch / "train/") == expected);
+}
+
+TEST_CASE("a class named train is not taken for a split", "[host]") {
+  const Scratch scratch;
+  write_images(scratch,
+               {"cifar/train/tank/a.png", "cifar/train/train/b.png", "mnist/Training/0/a.png",
+                "mnist/Testing/0/a.png", "flat/train/a.png", "flat/val/b.png"});
+  CHECK(contents(scratch / "cifar") == Contents{{0, 0}, {1, 1}});
+  CHECK(contents(scratch / "cifar/train") == Contents{{0, 0}, {1, 1}});
+  CHECK(contents(scratch / "mnist") == Contents{{0, 2}});
+  CHECK(contents(scratch / "flat") == Contents{{0, 4}});
 }
 
 TEST_CASE("a flat folder is one class, unless WordNet ids lead the names", "[host]") {

@@ -1,4 +1,7 @@
 // The engine on its own: nothing here knows of the DiT.
+#include <algorithm>
+#include <functional>
+
 #include "engine/executor.h"
 #include "engine/launches.h"
 #include "engine/ops/ops.h"

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "engine/planner.h"
 #include "models/sampler.h"
 #include "test/support/rig.h"

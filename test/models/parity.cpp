@@ -4,6 +4,9 @@
 #include <fmt/core.h>
 #include <zlib.h>
 
+#include <algorithm>
+#include <functional>
+
 #include <nlohmann/json.hpp>
 
 #include "kernels/core/check.h"

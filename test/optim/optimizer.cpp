@@ -1,5 +1,8 @@
 #include "optim/optimizer.h"
 
+#include <algorithm>
+#include <array>
+
 #include "engine/executor.h"
 #include "optim/newton_schulz.h"
 #include "test/support/rig.h"

@@ -1,5 +1,7 @@
 #include "test/support/rig.h"
 
+#include <algorithm>
+#include <array>
 #include <bit>
 #include <cstring>
 #include <numeric>

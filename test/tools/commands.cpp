@@ -1,6 +1,7 @@
 // The program, as a user runs it.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <csignal>
 #include <fstream>
 #include <nlohmann/json.hpp>
@@ -162,6 +163,7 @@ TEST_CASE("a mistake is named, and makes no run folder", "[host]") {
                Case{"--norm batch", "--norm takes rms|layer, not 'batch'"},
                Case{"--head-dim 96", "--head-dim takes 64 or 128"},
                Case{"--patch-size 5", "--image-size 12 is not a multiple of --patch-size 5"},
+               Case{"--batch-size 2000 --micro-batch 1", "more than 1024 micro-batches"},
                Case{"--classes 1", "has 2 classes, but --classes is 1"},
                Case{"--precision bf16", "the CPU computes in fp32"},
                Case{"--data nowhere", "nowhere does not exist"},

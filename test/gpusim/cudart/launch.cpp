@@ -1,4 +1,5 @@
 // Kernels: their registration by nvcc's start-up code, their attributes, and <<<>>>.
+#include <cstring>
 #include <list>
 #include <optional>
 

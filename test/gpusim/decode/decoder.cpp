@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <utility>
 
 #include "test/gpusim/core/fail.h"
 #include "test/gpusim/decode/special.h"

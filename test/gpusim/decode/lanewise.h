@@ -1,6 +1,7 @@
 // Turns a scalar function into the handler that applies it to every lane.
 #pragma once
 
+#include <array>
 #include <bit>
 #include <type_traits>
 #include <utility>

@@ -1,6 +1,8 @@
 // cp.async. A copy poisons its destination at once and lands only when it is waited for, which is
 // as late as hardware may be.
 #include <algorithm>
+#include <array>
+#include <cstring>
 
 #include "test/gpusim/instructions/families.h"
 #include "test/gpusim/instructions/memory.h"

@@ -1,5 +1,8 @@
 // ldmatrix and mma.sync. Both deal in 8x8 tiles, spread over the warp in reading order: lane l has
 // elements 2l and 2l + 1 of the tile. 16-bit pairs share a register, the first in its low half.
+#include <array>
+#include <cstring>
+
 #include "test/gpusim/core/floats.h"
 #include "test/gpusim/instructions/families.h"
 #include "test/gpusim/instructions/memory.h"

@@ -1,6 +1,9 @@
 // ld and st.
 #include "test/gpusim/instructions/memory.h"
 
+#include <array>
+#include <cstring>
+
 #include "test/gpusim/instructions/families.h"
 #include "test/gpusim/instructions/types.h"
 

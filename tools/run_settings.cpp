@@ -1,0 +1,44 @@
+#include "tools/run_settings.h"
+
+#include "kernels/core/error.h"
+
+namespace dither {
+namespace {
+
+// What a checkpoint's tensors, and its place in the order of the images, depend on.
+bool is_fixed(const std::string& name) {
+  DitConfig model;
+  return has_flag(model_flags(model), name) || name == "muon" || name == "batch-size" ||
+         name == "seed";
+}
+
+}  // namespace
+
+Flags RunSettings::flags() {
+  return Flags{path_flag("data", data, "Class folders, a flat folder of images, or IDX files"),
+               integer_flag("steps", steps, 1, kMaxSteps, "The step at which training ends")} +
+         step_flags(*this) +
+         Flags{integer_flag("checkpoint-every", checkpoint_every, 1, kMaxSteps,
+                            "Steps between checkpoints; one is also saved every 30 minutes"),
+               sample_steps_flag(sample_steps)};
+}
+
+RunSettings continued(const FlagValues& stored, const FlagValues& given, const fs::path& source) {
+  RunSettings settings;
+  apply_flags(settings.flags(), stored);
+  for (const Flag& flag : settings.flags()) {
+    const std::string before = flag.get();
+    apply_flags({flag}, given);
+    const std::string after = flag.get();
+    if (after == before) continue;
+    require(
+        !is_fixed(flag.name),
+        "{} was trained with --{} {}, which cannot become {}; for a new run, choose another --out",
+        source.string(), flag.name, before, after);
+    fmt::print(stderr, "--{} changes from {} to {}\n", flag.name,
+               before.empty() ? "its default" : before, after);
+  }
+  return settings;
+}
+
+}  // namespace dither
