@@ -11,10 +11,10 @@ staging=$(mktemp -d)
 trap 'rm -rf "$staging"' EXIT
 bundle=$staging/dither-gpu
 mkdir -p "$bundle/lib"
-cp -a build/{dither,dither_test,gpusim,gpusim-libs,parity} tools/gpu-report.sh "$bundle"
+cp -a build/{dither,dither_test,gpusim-libs,parity} tools/gpu-report.sh "$bundle"
 ldd build/dither build/dither_test | awk '$2 == "=>" { print $3 }' | sort -u |
   grep -Ev '/lib(cudart|cublasLt|c|m|mvec|dl|rt|pthread)\.so' | xargs cp -L -t "$bundle/lib"
-strip "$bundle"/{dither,dither_test,gpusim}
+strip "$bundle"/{dither,dither_test}
 {
   git describe --always --dirty 2>/dev/null || true
   echo "built with $(getconf GNU_LIBC_VERSION)"

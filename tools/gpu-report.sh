@@ -1,12 +1,18 @@
 #!/usr/bin/env bash
-# gpu-report.sh [FOLDER [FLAGS...]]
+# gpu-report.sh [--gpusim] [FOLDER [FLAGS...]]
 #
 # Runs the CUDA tests, times the proxy's and DiT-L's steps, and trains DiT-L for a moment. The
 # results go to FOLDER (gpu-report/). FLAGS, such as --micro-batch 32, go to every timing and to the
-# training. It needs no network, and runs from the bundle that tools/bundle.sh makes.
+# training. It needs no network, and runs from the bundle that tools/bundle.sh makes. --gpusim
+# tries the bundle without a GPU; the times then mean nothing.
 set -euo pipefail
 
 here=$(cd "$(dirname "$0")" && pwd)
+simulate=
+if [[ ${1:-} == --gpusim ]]; then
+  simulate=yes
+  shift
+fi
 results=${1:-gpu-report}
 flags=("${@:2}")
 mkdir -p "$results"
@@ -22,9 +28,10 @@ if [[ ! -x $bundle/dither_test ]]; then
   bundle=$scratch/dither-gpu
 fi
 
-# The caller's path comes first, so that gpusim can stand in. PyTorch brings CUDA as wheels.
+# Where PyTorch is installed, CUDA's libraries may be nowhere but in its wheels.
 wheels=$(python3 -c 'import nvidia; print(*(p + "/cu13/lib" for p in nvidia.__path__), sep=":")' 2>/dev/null || true)
-libraries=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$bundle/lib:${wheels:+$wheels:}${CUDA_HOME:-/usr/local/cuda}/lib64
+libraries=${simulate:+$bundle/gpusim-libs:}$bundle/lib:${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}
+libraries+=${wheels:+$wheels:}${CUDA_HOME:-/usr/local/cuda}/lib64
 bundled() { LD_LIBRARY_PATH=$libraries DITHER_TEST_DEVICE=cuda "$bundle/$1" "${@:2}"; }
 
 report=$results/report.txt
