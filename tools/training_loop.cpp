@@ -42,11 +42,13 @@ class TrainingLoop {
                 [this](const std::string& warning) { progress_.say(warning); }) {}
 
   int run() {
+    // The CPU has finished a step by the time it has started it.
+    const Index ahead = trainer_.device().backend() == Backend::cpu ? 0 : 1;
     for (Index step = position_.step + 1; step <= settings_.steps; ++step) {
       start(step);
       const int signal = stop_signal;
       const bool saving = signal != 0 || checkpoint_due(step);
-      if (!finish_steps(saving ? 0 : 1)) return kDiverged;
+      if (!finish_steps(saving ? 0 : ahead)) return kDiverged;
       if (saving) save();
       if (signal != 0 && step < settings_.steps) {
         progress_.say(fmt::format("stopped and saved at step {}", step));
@@ -65,7 +67,7 @@ class TrainingLoop {
       });
     } catch (const Error&) {
       // The data is gone, but the steps so far are good.
-      if (trainer_.pending_steps() > 0 && finish_steps(0)) save();
+      if (finish_steps(0) && position_.step > saved_step_) save();
       throw;
     }
     trainer_.start_step();
@@ -96,6 +98,7 @@ class TrainingLoop {
 
   void save() {
     writer_.save(trainer_, position_);
+    saved_step_ = position_.step;
     saved_at_ = timed_until_ = Clock::now();  // saving is not training time
   }
 
@@ -103,6 +106,7 @@ class TrainingLoop {
   const RunSettings& settings_;
   RunWriter& writer_;
   TrainingPosition position_;
+  Index saved_step_ = position_.step;
   Progress progress_;
   Loader loader_;
   Clock::time_point timed_until_ = Clock::now();
