@@ -19,6 +19,7 @@ class RunFolder {
   fs::path checkpoint(Index step) const;
   fs::path samples(Index step) const;
 
+  bool has_logged_steps() const { return fs::exists(metrics()) && !fs::is_empty(metrics()); }
   // By step.
   std::map<Index, fs::path> checkpoints() const;
   std::optional<fs::path> newest_checkpoint() const;

@@ -16,7 +16,7 @@ struct RunSettings : StepSettings {
   Flags flags();
 };
 
-// For a run that goes on from the checkpoint `source`: the stored settings, but for those that are
+// For a run that goes on from `source`: the stored settings, but for those that are
 // given anew. Says what changes, and refuses what cannot.
 RunSettings continued(const FlagValues& stored, const FlagValues& given, const fs::path& source);
 

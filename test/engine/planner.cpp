@@ -33,13 +33,17 @@ TEST_CASE("temporaries that are alive together never overlap", "[host]") {
   // Plays the program: each byte remembers its last writer.
   std::vector<const Buffer*> owners(plan.arena_bytes);
   for (const Launch& launch : program.launches()) {
-    for (auto access = launch.accesses.rbegin(); access != launch.accesses.rend(); ++access) {
-      const Placement place = placement(access->tensor);
-      REQUIRE(place.offset % kAlignment == 0);
-      REQUIRE(place.offset + place.buffer->bytes <= plan.arena_bytes);
-      const auto first = owners.begin() + place.offset;
-      if (access->writes) std::fill_n(first, place.buffer->bytes, place.buffer);
-      REQUIRE(std::count(first, first + place.buffer->bytes, place.buffer) == place.buffer->bytes);
+    // Writes come first, so that a launch that overwrites its own input is caught too.
+    for (const bool writing : {true, false}) {
+      for (const Access& access : launch.accesses) {
+        const Placement place = placement(access.tensor);
+        const Index bytes = place.buffer->bytes;
+        REQUIRE(place.offset % kAlignment == 0);
+        REQUIRE(place.offset + bytes <= plan.arena_bytes);
+        const auto first = owners.begin() + place.offset;
+        if (writing && access.writes) std::fill_n(first, bytes, place.buffer);
+        if (!writing) REQUIRE(std::count(first, first + bytes, place.buffer) == bytes);
+      }
     }
   }
 }

@@ -56,10 +56,10 @@ class Calculus {
   }
 
   void differentiate() {
-    for (auto node = nodes_.rbegin(); node != nodes_.rend(); ++node) {
-      const double gradient = node->gradient;
-      nodes_[node->a].gradient += node->slope_a * gradient;
-      nodes_[node->b].gradient += node->slope_b * gradient;
+    for (std::size_t i = nodes_.size(); i-- > 0;) {
+      const Node node = nodes_[i];
+      nodes_[node.a].gradient += node.slope_a * node.gradient;
+      nodes_[node.b].gradient += node.slope_b * node.gradient;
     }
   }
   Array gradient(const Input& of) const {

@@ -216,6 +216,9 @@ TEST_CASE("train overwrites nothing", "[host]") {
   // A finished run whose checkpoints were deleted to save space.
   fs::remove(here / "run/checkpoints/step-00000003.safetensors");
   CHECK(here.train("run", "--steps 3").says("model.safetensors"));
+  // A run that never saved.
+  fs::remove(here / "run/model.safetensors");
+  CHECK(here.train("run", "--muon").says("--muon false, which cannot become true"));
   CHECK(files() == before);
 }
 

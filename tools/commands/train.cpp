@@ -45,11 +45,14 @@ class Train final : public Command {
     require(!given.contains("out") || !given.contains("checkpoint-dir"),
             "--out and --checkpoint-dir are one flag; give only one");
     const std::optional<fs::path> start = find_checkpoint();
+    FlagValues changes = given;
+    if (given.contains("data")) changes["data"] = fs::weakly_canonical(settings_.data).string();
     std::optional<SafetensorsFile> checkpoint;
     if (start) {
-      FlagValues changes = given;
-      if (given.contains("data")) changes["data"] = fs::weakly_canonical(settings_.data).string();
       settings_ = continued(stored_flags(checkpoint.emplace(*start)), changes, *start);
+    } else if (const RunFolder old(out_); !out_.empty() && old.has_logged_steps()) {
+      // It never saved, so it starts again; but as the same run, not as another over its log.
+      settings_ = continued(flags_from_json(read_file(old.config()), old.config()), changes, out_);
     }
     const std::unique_ptr<Dataset> dataset = open_data();
     const std::unique_ptr<Device> device = open_device(settings_.device);
