@@ -9,7 +9,7 @@ include(tools/cmake/libraries.cmake)
 # A library of all the sources under a folder. Files with "cuda" in their names need the toolkit.
 function(dither_library folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${folder}/*.cpp ${folder}/*.cu)
-  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$|^tools/cudnn/")
   if(NOT DITHER_CUDA)
     list(FILTER sources EXCLUDE REGEX "cuda\\.cpp$|\\.cu$")
   endif()
@@ -22,7 +22,8 @@ dither_library(engine PUBLIC dither_kernels PRIVATE nlohmann_json::nlohmann_json
 dither_library(models PUBLIC dither_engine)
 dither_library(optim PUBLIC dither_engine)
 dither_library(data PUBLIC dither_engine PRIVATE PkgConfig::codecs)
-dither_library(tools PUBLIC dither_models dither_optim dither_data nlohmann_json::nlohmann_json)
+dither_library(tools PUBLIC dither_models dither_optim dither_data nlohmann_json::nlohmann_json
+  PRIVATE Dither::blas ${CMAKE_DL_LIBS})
 target_include_directories(dither_kernels PUBLIC ${PROJECT_SOURCE_DIR})
 
 if(DITHER_CUDA)
@@ -31,11 +32,15 @@ if(DITHER_CUDA)
   # With warnings as errors, a kernel that spills does not build.
   target_compile_options(dither_kernels PRIVATE
     $<$<COMPILE_LANGUAGE:CUDA>:-Xptxas=--warn-on-spills,--warn-on-local-memory-usage>)
+  add_subdirectory(tools/cudnn)
 endif()
 
 add_executable(dither tools/main.cpp)
 target_link_libraries(dither PRIVATE dither_tools CLI11::CLI11)
 target_compile_definitions(dither PRIVATE DITHER_VERSION="${PROJECT_VERSION}")
+
+add_executable(dither_record tools/record/main.cpp)
+target_link_libraries(dither_record PRIVATE dither_tools)
 
 if(DITHER_TESTS)
   enable_testing()

@@ -1,8 +1,12 @@
 #include "engine/device.h"
 
+#include <algorithm>
+
 #include "kernels/core/error.h"
 
 namespace dither {
+
+Index Device::room() const { return std::min(free_bytes(), memory_limit_); }
 
 void Device::finish() {
   const auto end = make_event();
@@ -13,11 +17,12 @@ void Device::finish() {
 void Device::materialise(Buffer& buffer) {
   if (buffer.memory) return;
   buffer.memory = allocate(buffer.bytes);
-  if (buffer.initial.empty()) {
-    clear(buffer.memory.get(), buffer.bytes);
-  } else {
-    copy(buffer.memory.get(), buffer.initial.data(), buffer.bytes, Queue::compute);
-  }
+  if (!buffer.initial) return clear(buffer.memory.get(), buffer.bytes);
+  const std::vector<float> values = buffer.initial();
+  require(std::ssize(values) * size_of(DType::f32) == buffer.bytes,
+          "{} values do not fill a constant of {} bytes", values.size(), buffer.bytes);
+  copy(buffer.memory.get(), values.data(), buffer.bytes, Queue::compute);
+  finish();
 }
 
 std::byte* Device::host_access(const Tensor& tensor, std::size_t bytes) {

@@ -21,6 +21,8 @@ class Event {
  public:
   virtual ~Event() = default;
   virtual void record(Queue queue) = 0;
+  // Records on the compute queue. Inside captured work, it does so each time that runs.
+  virtual void stamp() = 0;
   virtual void hold_back(Queue queue) = 0;
   virtual void wait() = 0;  // on the host
   virtual double seconds_since(const Event& earlier) const = 0;
@@ -34,7 +36,12 @@ class Device {
   virtual Backend backend() const = 0;
   virtual std::string name() const = 0;
   virtual Context context() const = 0;
+  // What can safely be allocated.
   virtual Index free_bytes() const = 0;
+  // On a GPU, all that is in use now; on the CPU, the most that this process has held.
+  virtual Index used_bytes() const = 0;
+  // Of the last level.
+  virtual Index cache_bytes() const = 0;
 
   virtual Memory allocate(Index bytes) = 0;
   // Host memory that a copy can use while the host goes on.
@@ -44,6 +51,12 @@ class Device {
   virtual std::unique_ptr<Event> make_event() = 0;
   // Returns the cheapest way to do `work` again and again: on CUDA, a graph.
   virtual Work capture(Work work) = 0;
+  // Does `work` under a name that NVIDIA's profilers show.
+  virtual void annotate(const char* name, const Work& work) = 0;
+
+  // The most that a program may take: what is free, up to the limit.
+  Index room() const;
+  void limit_memory(Index bytes) { memory_limit_ = bytes; }
 
   // Waits for the compute queue.
   void finish();
@@ -68,7 +81,12 @@ class Device {
 
  private:
   std::byte* host_access(const Tensor& tensor, std::size_t bytes);
+
+  Index memory_limit_ = INT64_MAX;
 };
+
+// Left free on a GPU, for graphs and for the kernels that are loaded on their first use.
+constexpr Index kCudaReserve = Index{512} << 20;
 
 std::unique_ptr<Device> open_cpu();
 // Throws an Error that says why, if there is no GPU that this build can use.

@@ -1,4 +1,5 @@
 #include <omp.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <chrono>
@@ -6,6 +7,7 @@
 #include <cstring>
 
 #include "engine/device.h"
+#include "engine/host_memory.h"
 #include "engine/planner.h"
 #include "kernels/core/error.h"
 
@@ -15,6 +17,7 @@ namespace {
 class CpuEvent final : public Event {
  public:
   void record(Queue) override { time_ = std::chrono::steady_clock::now(); }
+  void stamp() override { record(Queue::compute); }
   void hold_back(Queue) override {}
   void wait() override {}
   double seconds_since(const Event& earlier) const override {
@@ -33,8 +36,14 @@ class CpuDevice final : public Device {
     return fmt::format("CPU, {} threads", omp_get_max_threads());
   }
   Context context() const override { return Cpu{}; }
-  // All of it: what the page cache holds is there for the asking.
-  Index free_bytes() const override { return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE); }
+  // A little is left for decoding images, for BLAS, and for a tensor on its way to a file.
+  Index free_bytes() const override { return free_host_bytes() / 16 * 15; }
+  Index used_bytes() const override {
+    rusage usage{};
+    getrusage(RUSAGE_SELF, &usage);
+    return Index{usage.ru_maxrss} << 10;
+  }
+  Index cache_bytes() const override { return sysconf(_SC_LEVEL3_CACHE_SIZE); }
 
   Memory allocate(Index bytes) override {
     void* memory = std::aligned_alloc(kAlignment, round_up(bytes, kAlignment));
@@ -48,6 +57,7 @@ class CpuDevice final : public Device {
   void clear(void* target, Index bytes) override { std::memset(target, 0, bytes); }
   std::unique_ptr<Event> make_event() override { return std::make_unique<CpuEvent>(); }
   Work capture(Work work) override { return work; }
+  void annotate(const char*, const Work& work) override { work(); }
 };
 
 }  // namespace

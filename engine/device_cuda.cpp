@@ -1,6 +1,8 @@
 #include <cublasLt.h>
 
+#include <algorithm>
 #include <array>
+#include <nvtx3/nvtx3.hpp>
 
 #include "engine/device.h"
 #include "kernels/core/cuda_status.h"
@@ -33,6 +35,15 @@ class CudaEvent final : public Event {
   void record(Queue queue) override {
     check_cuda("recording an event", cudaEventRecord(event_.get(), pick(streams_, queue)));
   }
+  void stamp() override {
+    cudaStream_t stream = pick(streams_, Queue::compute);
+    cudaStreamCaptureStatus status{};
+    check_cuda("recording an event", cudaStreamIsCapturing(stream, &status));
+    // An ordinary record would leave only an edge in the graph. The flag is invalid outside one.
+    const unsigned flags =
+        status == cudaStreamCaptureStatusNone ? cudaEventRecordDefault : cudaEventRecordExternal;
+    check_cuda("recording an event", cudaEventRecordWithFlags(event_.get(), stream, flags));
+  }
   void hold_back(Queue queue) override {
     check_cuda("ordering streams", cudaStreamWaitEvent(pick(streams_, queue), event_.get()));
   }
@@ -51,8 +62,9 @@ class CudaEvent final : public Event {
 
 class CudaDevice final : public Device {
  public:
-  explicit CudaDevice(std::string name)
-      : name_(std::move(name)),
+  explicit CudaDevice(const cudaDeviceProp& properties)
+      : name_(properties.name),
+        cache_bytes_(properties.l2CacheSize),
         streams_{make_stream(), make_stream()},
         workspace_(allocate(Cuda::kWorkspaceBytes)) {
     cublasLtHandle_t handle = nullptr;
@@ -64,12 +76,9 @@ class CudaDevice final : public Device {
   Backend backend() const override { return Backend::cuda; }
   std::string name() const override { return name_; }
   Context context() const override { return Cuda{compute(), blas_.get(), workspace_.get()}; }
-  Index free_bytes() const override {
-    std::size_t free = 0;
-    std::size_t total = 0;
-    check_cuda("asking for free memory", cudaMemGetInfo(&free, &total));
-    return static_cast<Index>(free);
-  }
+  Index free_bytes() const override { return std::max<Index>(usage().free - kCudaReserve, 0); }
+  Index used_bytes() const override { return usage().used; }
+  Index cache_bytes() const override { return cache_bytes_; }
 
   Memory allocate(Index bytes) override {
     void* memory = nullptr;
@@ -109,7 +118,22 @@ class CudaDevice final : public Device {
         };
   }
 
+  void annotate(const char* name, const Work& work) override {
+    const nvtx3::scoped_range range(name);
+    work();
+  }
+
  private:
+  struct Usage {
+    Index free, used;
+  };
+  static Usage usage() {
+    std::size_t free = 0;
+    std::size_t total = 0;
+    check_cuda("asking for free memory", cudaMemGetInfo(&free, &total));
+    return {static_cast<Index>(free), static_cast<Index>(total - free)};
+  }
+
   // Queued work may still be using the memory, above all when an error unwinds the stack.
   template <auto kFree>
   static void free_when_idle(void* memory) {
@@ -126,6 +150,7 @@ class CudaDevice final : public Device {
   }
 
   std::string name_;
+  Index cache_bytes_;
   Streams streams_;
   Memory workspace_;
   std::shared_ptr<cublasLtContext> blas_;
@@ -143,7 +168,7 @@ std::unique_ptr<Device> open_cuda() {
   check_cuda("looking for a GPU", cudaGetDeviceProperties(&properties, 0));
   require(properties.major >= 8, "{} has compute capability {}.{}, and the kernels need 8.0",
           properties.name, properties.major, properties.minor);
-  return std::make_unique<CudaDevice>(properties.name);
+  return std::make_unique<CudaDevice>(properties);
 }
 
 }  // namespace dither

@@ -7,13 +7,14 @@ namespace dither {
 namespace {
 
 void allocate(Device& device, const MemoryPlan& plan, bool reuse_memory) {
-  Index needed = plan.arena_bytes;
-  for (const Buffer* buffer : plan.persistent) needed += buffer->memory ? 0 : buffer->bytes;
-  const Index free = device.free_bytes();
-  require(needed <= free,
-          "{:.1f} GiB of memory are needed, and {} has {:.1f} free; a smaller batch or micro-batch "
-          "needs less",
-          gibibytes(needed), device.name(), gibibytes(free));
+  Index needed = plan.bytes(reuse_memory);
+  for (const Buffer* buffer : plan.persistent) needed -= buffer->memory ? buffer->bytes : 0;
+  const Index room = device.room();
+  require(
+      needed <= room,
+      "{:.2f} GiB of memory are needed, and {} has room for {:.2f}; a smaller batch or micro-batch "
+      "needs less",
+      gibibytes(needed), device.name(), gibibytes(room));
 
   for (Buffer* buffer : plan.persistent) device.materialise(*buffer);
   if (plan.temporaries.empty()) return;
@@ -27,25 +28,33 @@ void allocate(Device& device, const MemoryPlan& plan, bool reuse_memory) {
 
 }  // namespace
 
+void run_launch(Device& device, const Launch& launch) {
+  device.annotate(launch.name, [&] { launch.run(device.context()); });
+}
+
 Executor::Executor(Device& device, Program program, ExecutorOptions options)
-    : program_(std::make_shared<Program>(std::move(program))) {
+    : device_(&device), program_(std::make_shared<Program>(std::move(program))) {
   require(program_->backend() == device.backend(), "the program was traced for another device");
   const MemoryPlan plan = plan_memory(*program_);
-  memory_bytes_ = plan.bytes();
+  memory_bytes_ = plan.bytes(options.reuse_memory);
   allocate(device, plan, options.reuse_memory);
 
   for (int phase = 0; phase < program_->phases(); ++phase) {
-    const Device::Work work = [traced = program_, phase, context = device.context()] {
+    const Device::Work work = [traced = program_, phase, &device] {
       for (const Launch& launch : traced->launches()) {
-        if (launch.phase == phase) launch.run(context);
+        if (launch.phase == phase) run_launch(device, launch);
       }
     };
     phases_.push_back(options.graphs ? device.capture(work) : work);
   }
 }
 
+void Executor::run(int phase) const {
+  device_->annotate(program_->phase_name(phase), phases_.at(phase));
+}
+
 void Executor::run() const {
-  for (const Device::Work& phase : phases_) phase();
+  for (int phase = 0; phase < program_->phases(); ++phase) run(phase);
 }
 
 }  // namespace dither

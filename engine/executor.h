@@ -13,19 +13,23 @@ struct ExecutorOptions {
   bool reuse_memory = true;
 };
 
+// Queues one launch of a program that an Executor has given its memory.
+void run_launch(Device& device, const Launch& launch);
+
 class Executor {
  public:
   // Throws, before allocating anything, if the program cannot fit.
   Executor(Device& device, Program program, ExecutorOptions options = {});
 
   // Queue a phase, or all in turn. Neither waits.
-  void run(int phase) const { phases_.at(phase)(); }
+  void run(int phase) const;
   void run() const;
 
   const Program& program() const { return *program_; }
   Index memory_bytes() const { return memory_bytes_; }
 
  private:
+  Device* device_;
   std::shared_ptr<const Program> program_;
   std::vector<Device::Work> phases_;
   Index memory_bytes_ = 0;

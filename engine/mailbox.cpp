@@ -15,8 +15,9 @@ Inbox::Slot& Inbox::open_slot(Device& device) {
   Slot& slot = slots_.at(next_);
   if (!slot.host) {
     device.materialise(*buffer_);
-    slot = {device.allocate_pinned(buffer_->bytes), device.allocate(buffer_->bytes),
-            device.make_event(), device.make_event()};
+    const Memory landing = device.allocate(buffer_->bytes);
+    slot = {device.backend() == Backend::cpu ? landing : device.allocate_pinned(buffer_->bytes),
+            landing, device.make_event(), device.make_event()};
   }
   slot.landed->wait();
   return slot;
@@ -25,7 +26,9 @@ Inbox::Slot& Inbox::open_slot(Device& device) {
 void Inbox::send(Device& device) {
   const Slot& slot = open_slot(device);
   slot.emptied->hold_back(Queue::transfer);
-  device.copy(slot.landing.get(), slot.host.get(), buffer_->bytes, Queue::transfer);
+  if (slot.landing != slot.host) {
+    device.copy(slot.landing.get(), slot.host.get(), buffer_->bytes, Queue::transfer);
+  }
   slot.landed->record(Queue::transfer);
 
   slot.landed->hold_back(Queue::compute);

@@ -27,14 +27,15 @@ class Inbox {
 
  private:
   // The slow copy, to `landing`, overlaps the previous run. The graph's addresses are fixed, so a
-  // fast one on the device then puts the values in place.
+  // fast one on the device then puts the values in place. On the CPU, `host` is `landing`.
   struct Slot {
     Memory host, landing;
     std::unique_ptr<Event> landed, emptied;
   };
   Slot& open_slot(Device& device);
 
-  std::shared_ptr<Buffer> buffer_ = std::make_shared<Buffer>(Buffer{.persistent = true});
+  std::shared_ptr<Buffer> buffer_ = std::make_shared<Buffer>(
+      Buffer{.persistent = true, .purpose = "inputs", .copies_in_transit = 2});
   std::array<Slot, 2> slots_;
   int next_ = 0;
 };

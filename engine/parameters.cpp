@@ -61,12 +61,13 @@ std::vector<StoredTensor> Parameters::stored(const std::string& prefix,
   return tensors;
 }
 
-void Parameters::initialise(Device& device, std::uint64_t seed) const {
+void Parameters::initialise(Device& device, std::uint64_t seed, Zeros zeros) const {
   Random random{seed, Purpose::weights};
   for (const Weight& weight : weights_) {
     std::vector<float> values(weight.rows * weight.cols);
-    random.fill_normal(values,
-                       weight.deviation.value_or(inverse_sqrt(static_cast<float>(weight.cols))));
+    const float usual = inverse_sqrt(static_cast<float>(weight.cols));
+    const float deviation = weight.deviation.value_or(usual);
+    random.fill_normal(values, deviation == 0 && zeros == Zeros::replace ? usual : deviation);
     weight.stored("", weight.master).upload(device, values);
     ++random.item;
   }

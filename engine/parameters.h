@@ -69,7 +69,9 @@ class Parameters {
   // Each weight's part of a whole buffer, named `prefix` + its name.
   std::vector<StoredTensor> stored(const std::string& prefix, const Tensor& buffer) const;
 
-  void initialise(Device& device, std::uint64_t seed) const;
+  // A benchmark replaces the weights that start as zeros, since those multiply faster.
+  enum class Zeros { keep, replace };
+  void initialise(Device& device, std::uint64_t seed, Zeros zeros = Zeros::keep) const;
   void load(Device& device, const SafetensorsFile& file, const std::string& prefix = "") const;
 
  private:
@@ -78,13 +80,13 @@ class Parameters {
   }
   void round_masters(Device& device) const;
 
-  static std::shared_ptr<Buffer> make_buffer() {
-    return std::make_shared<Buffer>(Buffer{.persistent = true});
+  static std::shared_ptr<Buffer> make_buffer(const char* purpose) {
+    return std::make_shared<Buffer>(Buffer{.persistent = true, .purpose = purpose});
   }
 
   Backend backend_;
-  std::shared_ptr<Buffer> master_ = make_buffer(), gradient_ = make_buffer();
-  std::shared_ptr<Buffer> rounded_ = make_buffer();
+  std::shared_ptr<Buffer> master_ = make_buffer("weights"), gradient_ = make_buffer("gradients");
+  std::shared_ptr<Buffer> rounded_ = make_buffer("weights in bf16");
   Index size_ = 0;
   std::vector<Weight> weights_;
   std::vector<WeightStack> stacks_;

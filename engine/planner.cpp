@@ -1,6 +1,7 @@
 #include "engine/planner.h"
 
-#include <map>
+#include <algorithm>
+#include <numeric>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -60,9 +61,7 @@ MemoryPlan find_lifetimes(const std::vector<Launch>& launches) {
     for (const Access& access : launches[time].accesses) {
       Buffer* buffer = access.tensor.buffer().get();
       if (buffer->persistent) {
-        if (!persistent.insert(buffer).second) continue;
-        plan.persistent.push_back(buffer);
-        plan.persistent_bytes += buffer->bytes;
+        if (persistent.insert(buffer).second) plan.persistent.push_back(buffer);
         continue;
       }
       const auto [number, is_new] = numbers.emplace(buffer, plan.temporaries.size());
@@ -77,7 +76,36 @@ MemoryPlan find_lifetimes(const std::vector<Launch>& launches) {
   return plan;
 }
 
+Index footprint(const Buffer& buffer) { return buffer.bytes * (1 + buffer.copies_in_transit); }
+
 }  // namespace
+
+Index MemoryPlan::bytes(bool reuse_memory) const {
+  Index sum = reuse_memory ? arena_bytes : 0;
+  for (const Placement& placement : temporaries) sum += reuse_memory ? 0 : placement.buffer->bytes;
+  for (const Buffer* buffer : persistent) sum += footprint(*buffer);
+  return sum;
+}
+
+std::map<std::string, Index> memory_by_purpose(const Program& program, const MemoryPlan& plan) {
+  std::map<std::string, Index> bytes;
+  for (const Buffer* buffer : plan.persistent) bytes[buffer->purpose] += footprint(*buffer);
+
+  std::vector<Index> alive(program.launches().size() + 1);
+  for (const Placement& placement : plan.temporaries) {
+    alive[placement.first] += placement.buffer->bytes;
+    alive[placement.last + 1] -= placement.buffer->bytes;
+  }
+  std::partial_sum(alive.begin(), alive.end(), alive.begin());
+  const std::size_t peak = std::max_element(alive.begin(), alive.end()) - alive.begin();
+  for (const Placement& placement : plan.temporaries) {
+    if (placement.first > peak || placement.last < peak) continue;
+    const char* section = program.launches()[placement.first].section;
+    bytes[fmt::format("temporaries: {}", section)] += placement.buffer->bytes;
+  }
+  bytes["temporaries: gaps"] = plan.arena_bytes - alive[peak];
+  return bytes;
+}
 
 MemoryPlan plan_memory(const Program& program) {
   MemoryPlan plan = find_lifetimes(program.launches());

@@ -1,5 +1,7 @@
 #include "engine/program.h"
 
+#include <fmt/core.h>
+
 namespace dither {
 
 Index Launch::bytes() const {
@@ -8,6 +10,15 @@ Index Launch::bytes() const {
     sum += access.tensor.bytes() * (access.reads && access.writes ? 2 : 1);
   }
   return sum;
+}
+
+void Program::append(Launch launch, const Source& source) {
+  const bool cpu = backend_ == Backend::cpu;
+  launch.variant = cpu ? "cpu" : source.cuda_variant;
+  launch.source = fmt::format("kernels/{}/{}", source.folder, cpu ? "cpu.cpp" : source.cuda_file);
+  launch.phase = phases() - 1;
+  launch.section = section_;
+  launches_.push_back(std::move(launch));
 }
 
 }  // namespace dither

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <functional>
+#include <string>
 #include <vector>
 
 #include "engine/backend.h"
@@ -35,9 +36,13 @@ class Binder {
 
 struct Launch {
   const char* name;
+  const char* variant;
+  std::string source;  // the kernel's file
   int phase;
+  const char* section;
   std::vector<Access> accesses;
-  double flops;  // of matrix products, as they are really executed
+  double flops;         // of matrix products, as they are really executed
+  double needed_flops;  // the same, without recomputation and partly empty tiles
   std::function<void(const Context&)> run;
 
   // The least traffic that it can have: each view once in each direction.
@@ -46,7 +51,8 @@ struct Launch {
 
 class Program {
  public:
-  explicit Program(Backend backend) : backend_(backend) {}
+  explicit Program(Backend backend, const char* first_phase = "program")
+      : backend_(backend), phases_{first_phase} {}
 
   Backend backend() const { return backend_; }
   Tensor activation(Shape shape) const { return Tensor::temporary(compute_dtype(backend_), shape); }
@@ -61,21 +67,34 @@ class Program {
     if constexpr (requires { args.flops(Cpu{}); }) {
       flops = backend_ == Backend::cpu ? args.flops(Cpu{}) : args.flops(Cuda{});
     }
-    launches_.push_back(
-        {args.kName, phase_, std::move(binder.accesses), flops, [bind](const Context& context) {
-           Binder addresses;
-           std::visit([&](auto& where) { run(where, bind(addresses)); }, context);
-         }});
+    double needed_flops = flops;
+    if constexpr (requires { args.needed_flops(); }) needed_flops = args.needed_flops();
+    append({.name = args.kName,
+            .accesses = std::move(binder.accesses),
+            .flops = flops,
+            .needed_flops = needed_flops,
+            .run =
+                [bind](const Context& context) {
+                  Binder addresses;
+                  std::visit([&](auto& where) { run(where, bind(addresses)); }, context);
+                }},
+           args.kSource);
   }
 
   // Each phase becomes a CUDA graph, so the time between two can be measured.
-  void next_phase() { ++phase_; }
-  int phases() const { return phase_ + 1; }
+  void next_phase(const char* name) { phases_.push_back(name); }
+  int phases() const { return static_cast<int>(phases_.size()); }
+  const char* phase_name(int phase) const { return phases_.at(phase); }
+  // Names the launches that follow, for plans and profiles.
+  void begin_section(const char* name) { section_ = name; }
   const std::vector<Launch>& launches() const { return launches_; }
 
  private:
+  void append(Launch launch, const Source& source);
+
   Backend backend_;
-  int phase_ = 0;
+  std::vector<const char*> phases_;
+  const char* section_ = "forward";
   std::vector<Launch> launches_;
 };
 

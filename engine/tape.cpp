@@ -63,6 +63,7 @@ void Tape::settle() {
 }
 
 void Tape::backward() {
+  program_.begin_section("backward");
   settle();
   for (; !steps_.empty(); steps_.pop_back()) {
     steps_.back()();
@@ -72,11 +73,10 @@ void Tape::backward() {
 
 void Tape::micro_batches(Index batch, Index at_once,
                          const std::function<void(Index, Index)>& forward) {
-  // Each is traced anew, so their number sets the program's length.
-  constexpr Index kMostParts = 1024;
   require(ceil_div(batch, at_once) <= kMostParts,
           "a batch of {} makes more than {} micro-batches of {}", batch, kMostParts, at_once);
   for (Index first = 0; first < batch; first += at_once) {
+    program_.begin_section("forward");
     forward(first, std::min(at_once, batch - first));
     backward();
   }

@@ -58,6 +58,9 @@ enum class Mode { training, inference };
 
 class Tape {
  public:
+  // Each micro-batch is traced anew, so their number sets the program's length.
+  static constexpr Index kMostParts = 1024;
+
   explicit Tape(Program& program, Mode mode = Mode::training) : program_(program), mode_(mode) {}
   Tape(const Tape&) = delete;
 

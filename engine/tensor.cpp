@@ -22,16 +22,15 @@ Tensor Tensor::temporary(DType dtype, Shape shape) {
   return inside(std::make_shared<Buffer>(), 0, dtype, shape);
 }
 
-Tensor Tensor::persistent(DType dtype, Shape shape) {
+Tensor Tensor::persistent(DType dtype, Shape shape, const char* purpose) {
   Tensor tensor = temporary(dtype, shape);
   tensor.buffer_->persistent = true;
+  tensor.buffer_->purpose = purpose;
   return tensor;
 }
 
-Tensor Tensor::constant(Shape shape, std::vector<float> values) {
-  require(std::ssize(values) == shape.elements(), "{} values cannot have shape {}", values.size(),
-          to_string(shape));
-  Tensor tensor = persistent(DType::f32, shape);
+Tensor Tensor::constant(Shape shape, std::function<std::vector<float>()> values) {
+  Tensor tensor = persistent(DType::f32, shape, "constants");
   tensor.buffer_->initial = std::move(values);
   return tensor;
 }

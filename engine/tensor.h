@@ -2,6 +2,7 @@
 // program that uses them is about to run.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -14,7 +15,10 @@ using Memory = std::shared_ptr<std::byte>;
 struct Buffer {
   Index bytes = 0;
   bool persistent = false;
-  std::vector<float> initial;  // a persistent buffer starts as these values, or else as zeros
+  // These three are for persistent buffers.
+  const char* purpose = "other";
+  int copies_in_transit = 0;                    // which its owner allocates beside it
+  std::function<std::vector<float>()> initial;  // without it, zeros
   Memory memory;
 };
 
@@ -26,8 +30,9 @@ class Tensor : public Layout {
   // Lives from its first launch to its last, in the arena of the one program that uses it.
   static Tensor temporary(DType dtype, Shape shape);
   // Keeps its values from run to run, and can be shared by programs and reached from the host.
-  static Tensor persistent(DType dtype, Shape shape);
-  static Tensor constant(Shape shape, std::vector<float> values);
+  static Tensor persistent(DType dtype, Shape shape, const char* purpose = "other");
+  // `values` is called once there is memory, so planning a huge model stays cheap.
+  static Tensor constant(Shape shape, std::function<std::vector<float>()> values);
   // Dense, starting `offset` values into `buffer`, which grows to hold it.
   static Tensor inside(std::shared_ptr<Buffer> buffer, Index offset, DType dtype, Shape shape);
 

@@ -36,12 +36,12 @@ FlowLoss::FlowLoss(const Dit& model, Index batch_size, std::uint64_t seed, Inbox
       weights_(inbox.add(DType::f32, {batch_size})),
       step_(inbox.add(DType::i64, {})) {}
 
-void FlowLoss::trace(Program& program, Index micro_batch, const Tensor& loss,
+void FlowLoss::trace(Program& program, Index images, Index micro_batch, const Tensor& loss,
                      const FlowProbes& probes) const {
   const PatchGrid grid = model_.config().grid();
-  const Tensor losses = Tensor::temporary(DType::f32, {images_.batch});
+  const Tensor losses = Tensor::temporary(DType::f32, {images});
   Tape tape(program);
-  tape.micro_batches(images_.batch, micro_batch, [&](Index first, Index count) {
+  tape.micro_batches(images, micro_batch, [&](Index first, Index count) {
     const auto part = [=](const Tensor& whole) { return whole.batches(first, count); };
     const Tensor noised = program.activation(grid.shape(count));
     const Tensor clean = Tensor::temporary(DType::f32, grid.shape(count));

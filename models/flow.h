@@ -30,8 +30,9 @@ class FlowLoss {
   // Declares its inputs in `inbox`.
   FlowLoss(const Dit& model, Index batch_size, std::uint64_t seed, Inbox& inbox);
 
-  // Appends the forward and backward passes, and leaves the batch's loss in `loss`.
-  void trace(Program& program, Index micro_batch, const Tensor& loss,
+  // Appends the forward and backward passes for the batch's first `images`, and leaves their share
+  // of its loss in `loss`.
+  void trace(Program& program, Index images, Index micro_batch, const Tensor& loss,
              const FlowProbes& probes = {}) const;
 
   // Has `fill` write the batch of `step`, which counts from 1.

@@ -1,6 +1,6 @@
-#include <algorithm>
-
 #include "models/rope.h"
+
+#include <algorithm>
 
 namespace dither {
 
@@ -22,7 +22,7 @@ std::vector<float> rope_frequencies(Index heads, Index head_dim) {
   return frequencies;
 }
 
-Rope golden_gate_rope(Index heads, Index head_dim, Index side) {
+static std::vector<float> rope_rotations(Index heads, Index head_dim, Index side) {
   const std::vector<float> frequencies = rope_frequencies(heads, head_dim);
   const auto position = [side](Index i) {
     return -1 + 2 * static_cast<double>(i) / static_cast<double>(std::max<Index>(side - 1, 1));
@@ -36,7 +36,12 @@ Rope golden_gate_rope(Index heads, Index head_dim, Index side) {
       rotations.push_back(static_cast<float>(std::sin(angle)));
     }
   }
-  return {head_dim, Tensor::constant({1, side * side, heads * head_dim}, std::move(rotations))};
+  return rotations;
+}
+
+Rope golden_gate_rope(Index heads, Index head_dim, Index side) {
+  const auto rotations = [=] { return rope_rotations(heads, head_dim, side); };
+  return {head_dim, Tensor::constant({1, side * side, heads * head_dim}, rotations)};
 }
 
 }  // namespace dither

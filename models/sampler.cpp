@@ -15,11 +15,11 @@ Sampler::Sampler(Device& device, const Dit& model, Index batch_size, ExecutorOpt
       labels_(inbox_.add(DType::i32, {batch_size})),
       t_(inbox_.add(DType::f32, {batch_size})),
       fraction_(inbox_.add(DType::f32, {})),
-      state_(Tensor::persistent(DType::f32, model.config().grid().shape(batch_size))),
+      state_(Tensor::persistent(DType::f32, model.config().grid().shape(batch_size), "samples")),
       executor_(device, trace(), options) {}
 
 Program Sampler::trace() const {
-  Program program(device_.backend());
+  Program program(device_.backend(), "euler_step");
   Tape tape(program, Mode::inference);
   const Tensor input = program.activation(state_.shape());
   copy(program, state_, input);

@@ -17,6 +17,8 @@ class Sampler {
   std::vector<float> sample(std::span<const float> noise, std::span<const std::int32_t> labels,
                             Index steps);
 
+  const Executor& executor() const { return executor_; }
+
  private:
   Program trace() const;
 

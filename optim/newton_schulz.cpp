@@ -94,9 +94,9 @@ class Iteration {
 
 }  // namespace
 
-Tensor newton_schulz(Program& program, const Tensor& x) {
+Tensor newton_schulz(Program& program, const Tensor& x, NewtonSchulzForm form) {
   const Iteration iteration(program, x);
-  if (x.rows == x.cols) return iteration.plain(x);  // R is no smaller than X
+  if (form == NewtonSchulzForm::plain || x.rows == x.cols) return iteration.plain(x);
   const std::span steps(kSteps);
   return iteration.gram_form(iteration.gram_form(x, steps.first(kRestartAfter)),
                              steps.subspan(kRestartAfter));

@@ -10,7 +10,12 @@ constexpr DType newton_schulz_dtype(Backend backend) {
   return backend == Backend::cpu ? DType::f32 : DType::f16;
 }
 
+enum class NewtonSchulzForm {
+  gram,  // iterates on R, which is cheaper wherever X is not square
+  plain,
+};
+
 // Appends the launches for a batch of matrices of norm at most 1, and returns the result.
-Tensor newton_schulz(Program& program, const Tensor& x);
+Tensor newton_schulz(Program& program, const Tensor& x, NewtonSchulzForm form);
 
 }  // namespace dither

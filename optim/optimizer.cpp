@@ -5,10 +5,11 @@
 #include "engine/launches.h"
 #include "kernels/adam/adam.h"
 #include "kernels/muon/muon.h"
-#include "optim/newton_schulz.h"
 
 namespace dither {
 namespace {
+
+enum Section { kByAdam, kMomentum, kNewtonSchulz, kApply };
 
 constexpr kernels::AdamConstants kAdam;
 constexpr float kMuonBeta = 0.95F;
@@ -17,7 +18,7 @@ float adam_factor(const WeightSpec& weight) {
   return weight.role == Role::edge ? 1 : mup_factor(weight.cols);
 }
 
-float muon_scale(const WeightSpec& weight, MuonScale kind) {
+float muon_scale_of(const WeightSpec& weight, MuonScale kind) {
   const auto out = static_cast<float>(weight.rows) / static_cast<float>(weight.matrices);
   const auto in = static_cast<float>(weight.cols);
   return kind == MuonScale::spectral ? std::sqrt(out / in) : 0.2F * std::sqrt(std::max(out, in));
@@ -25,15 +26,22 @@ float muon_scale(const WeightSpec& weight, MuonScale kind) {
 
 }  // namespace
 
+double OptimizerConfig::effective_rate(const WeightSpec& weight) const {
+  return by_muon(weight) ? muon_rate_or_default() * muon_scale_of(weight, muon_scale)
+                         : adam_rate * adam_factor(weight);
+}
+
 Optimizer::Optimizer(const Parameters& parameters, const OptimizerConfig& config, Inbox& inbox)
     : parameters_(parameters),
       config_(config),
       inbox_(inbox),
       scalars_(inbox.add(DType::u8, {1, 1, sizeof(kernels::UpdateScalars)})),
-      averages_(Tensor::persistent(DType::f32, parameters.masters().shape())) {
+      averages_(Tensor::persistent(DType::f32, parameters.masters().shape(), "averaged weights")) {
   for (const WeightStack& stack : parameters.stacks()) {
-    const bool by_muon = config.muon && stack.weights.front().role == Role::core;
-    const auto moment = [&] { return Tensor::persistent(DType::f32, stack.master.shape()); };
+    const bool by_muon = config.by_muon(stack.weights.front());
+    const auto moment = [&] {
+      return Tensor::persistent(DType::f32, stack.master.shape(), "optimizer state");
+    };
     groups_.push_back({stack, by_muon, moment(), by_muon ? Tensor{} : moment()});
   }
 }
@@ -50,6 +58,7 @@ void Optimizer::trace_adam(Program& program, const Group& group) const {
   const Tensor& stack = group.stack.master;
   const Shape shape{stack.batch, 1, stack.rows * stack.cols};
   const Tensor master = stack.reshaped(shape);
+  program.begin_section(kSections[kByAdam]);
   program.add([gradient = master.within(parameters_.gradients()),
                first = group.first.reshaped(shape), second = group.second.reshaped(shape),
                weights = bind_weights(master),
@@ -68,6 +77,7 @@ void Optimizer::trace_muon(Program& program, const Group& group) const {
   const Tensor gradient = master.within(parameters_.gradients());
   const Tensor momentum = group.first.reshaped(shape);
 
+  program.begin_section(kSections[kMomentum]);
   const Tensor partials = partial_sums(shape);
   program.add([=](Binder& b) {
     return kernels::MuonMomentum{b.read(gradient), b.update(momentum), b.write(partials),
@@ -81,9 +91,12 @@ void Optimizer::trace_muon(Program& program, const Group& group) const {
                                   kMuonBeta};
   });
 
-  const Tensor direction = newton_schulz(program, x.reshaped(matrices)).reshaped(shape);
+  program.begin_section(kSections[kNewtonSchulz]);
+  const Tensor direction =
+      newton_schulz(program, x.reshaped(matrices), config_.newton_schulz).reshaped(shape);
+  program.begin_section(kSections[kApply]);
   program.add([direction, weights = bind_weights(master),
-               scale = muon_scale(spec, config_.muon_scale)](Binder& b) {
+               scale = muon_scale_of(spec, config_.muon_scale)](Binder& b) {
     return kernels::MuonApply{b.read(direction), weights(b), scale};
   });
 }
@@ -101,6 +114,15 @@ void Optimizer::stage(Device& device, Index step) const {
       .adam_inverse_root = static_cast<float>(1 / std::sqrt(correction(kAdam.beta2))),
       .muon_rate = static_cast<float>(config_.muon_rate_or_default()),
       .ema_rate = static_cast<float>(step <= config_.ema_start ? 1 : 1 - config_.ema_decay)};
+}
+
+std::vector<Tensor> Optimizer::moments() const {
+  std::vector<Tensor> tensors;
+  for (const Group& group : groups_) {
+    tensors.push_back(group.first);
+    if (group.second) tensors.push_back(group.second);
+  }
+  return tensors;
 }
 
 std::vector<StoredTensor> Optimizer::state() const {

@@ -2,11 +2,13 @@
 // average.
 #pragma once
 
+#include <array>
 #include <optional>
 
 #include "engine/mailbox.h"
 #include "engine/parameters.h"
 #include "engine/program.h"
+#include "optim/newton_schulz.h"
 
 namespace dither {
 
@@ -20,16 +22,23 @@ struct OptimizerConfig {
   bool muon = false;
   std::optional<double> muon_rate;
   MuonScale muon_scale = MuonScale::spectral;
+  NewtonSchulzForm newton_schulz = NewtonSchulzForm::gram;
   double ema_decay = 0.9999;
   Index ema_start = 20'001;  // up to this update, the average is a copy of the weights
 
   double muon_rate_or_default() const {
     return muon_rate.value_or(muon_scale == MuonScale::spectral ? 4e-3 : adam_rate);
   }
+  bool by_muon(const WeightSpec& weight) const { return muon && weight.role == Role::core; }
+  // With muP's factor, or with Muon's scale.
+  double effective_rate(const WeightSpec& weight) const;
 };
 
 class Optimizer {
  public:
+  // The sections of its launches. Muon has the last three.
+  static constexpr std::array kSections{"adam", "momentum", "newton_schulz", "apply"};
+
   // Declares the scalars of a step in `inbox`.
   Optimizer(const Parameters& parameters, const OptimizerConfig& config, Inbox& inbox);
 
@@ -40,6 +49,8 @@ class Optimizer {
 
   // Laid out like the parameters' own buffers.
   const Tensor& averages() const { return averages_; }
+  // All of its state, in dense tensors.
+  std::vector<Tensor> moments() const;
   // Each weight's moments, for a checkpoint.
   std::vector<StoredTensor> state() const;
 

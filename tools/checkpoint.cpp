@@ -16,6 +16,8 @@ constexpr const char* kVersion = "dither.version";
 constexpr const char* kConfig = "dither.config";
 constexpr const char* kStep = "dither.step";
 constexpr const char* kSeconds = "dither.train_seconds";
+constexpr const char* kDevice = "dither.device";
+constexpr const char* kMicroBatch = "dither.micro_batch";
 constexpr const char* kCurrentVersion = "1";
 constexpr const char* kAverage = "ema.";
 
@@ -66,6 +68,8 @@ void save_checkpoint(const fs::path& path, const Trainer& trainer, const std::st
   Metadata metadata = describe("checkpoint", config);
   metadata[kStep] = fmt::to_string(position.step);
   metadata[kSeconds] = fmt::to_string(position.train_seconds);
+  metadata[kDevice] = trainer.device().name();
+  metadata[kMicroBatch] = fmt::to_string(trainer.micro_batch());
   writer.write(path, metadata);
 }
 
@@ -79,6 +83,11 @@ TrainingPosition load_checkpoint(const SafetensorsFile& file, const Trainer& tra
   } catch (const std::logic_error&) {
     fail("{} does not say at which step it was saved", file.path().string());
   }
+}
+
+Index stored_micro_batch(const SafetensorsFile& file, const Device& device) {
+  Metadata metadata = file.metadata();
+  return metadata[kDevice] == device.name() ? std::atoll(metadata[kMicroBatch].c_str()) : 0;
 }
 
 void save_model(const fs::path& path, const Trainer& trainer, const std::string& config) {

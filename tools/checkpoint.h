@@ -14,6 +14,8 @@ struct TrainingPosition {
 void save_checkpoint(const fs::path& path, const Trainer& trainer, const std::string& config,
                      TrainingPosition position);
 TrainingPosition load_checkpoint(const SafetensorsFile& file, const Trainer& trainer);
+// The micro-batch that it was trained in, if that was on a device of this name; otherwise 0.
+Index stored_micro_batch(const SafetensorsFile& file, const Device& device);
 
 // The averaged weights alone, with the two derived buffers that the PyTorch model expects.
 void save_model(const fs::path& path, const Trainer& trainer, const std::string& config);

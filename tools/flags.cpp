@@ -22,13 +22,35 @@ double parse_number(const std::string& text) {
   return result.ec == std::errc{} && result.ptr == end ? value : NAN;
 }
 
-double parse_rate(const std::string& name, const std::string& text) {
-  const double rate = parse_number(text);
-  require(rate >= 0 && std::isfinite(rate), "--{} takes a number from 0 up, not '{}'", name, text);
-  return rate;
+double parse_amount(const std::string& name, const std::string& text) {
+  const double amount = parse_number(text);
+  require(amount >= 0 && std::isfinite(amount), "--{} takes a number from 0 up, not '{}'", name,
+          text);
+  return amount;
 }
 
 }  // namespace
+
+// Through a double, so that 2e5 and 256.0 count, as scripts write them.
+Index parse_integer(const std::string& name, const std::string& text, Index least, Index most) {
+  const double number = parse_number(text);
+  require(number >= static_cast<double>(least) && number <= static_cast<double>(most) &&
+              number == std::floor(number),
+          "--{} takes a whole number from {} to {}, not '{}'", name, least, most, text);
+  return static_cast<Index>(number);
+}
+
+std::vector<std::string> split(const std::string& text, char separator) {
+  std::vector<std::string> parts(1);
+  for (const char letter : text) {
+    if (letter == separator) {
+      parts.emplace_back();
+    } else if (letter != ' ') {
+      parts.back() += letter;
+    }
+  }
+  return parts;
+}
 
 Flag toggle_flag(const std::string& name, bool& value, std::string help) {
   Flag flag = choice_flag(name, value, {"false", "true"}, std::move(help));
@@ -38,13 +60,8 @@ Flag toggle_flag(const std::string& name, bool& value, std::string help) {
 
 Flag integer_flag(const std::string& name, Index& value, Index least, Index most,
                   std::string help) {
-  // Through a double, so that 2e5 and 256.0 count, as scripts write them.
   const auto set = [=, &value](const std::string& text) {
-    const double number = parse_number(text);
-    require(number >= static_cast<double>(least) && number <= static_cast<double>(most) &&
-                number == std::floor(number),
-            "--{} takes a whole number from {} to {}, not '{}'", name, least, most, text);
-    value = static_cast<Index>(number);
+    value = parse_integer(name, text, least, most);
   };
   // A value below the range is one that has not been chosen.
   const auto get = [=, &value] { return value < least ? "" : std::to_string(value); };
@@ -56,26 +73,41 @@ Flag rate_flag(const std::string& name, double& value, std::string help) {
           std::move(help),
           Flag::Kind::number,
           "RATE",
-          [name, &value](const std::string& text) { value = parse_rate(name, text); },
+          [name, &value](const std::string& text) { value = parse_amount(name, text); },
           [&value] { return fmt::to_string(value); }};
 }
 
-Flag rate_flag(const std::string& name, std::optional<double>& value, std::string help) {
+Flag amount_flag(const std::string& name, std::optional<double>& value, std::string placeholder,
+                 std::string help) {
   return {name,
           std::move(help),
           Flag::Kind::number,
-          "RATE",
-          [name, &value](const std::string& text) { value = parse_rate(name, text); },
+          std::move(placeholder),
+          [name, &value](const std::string& text) { value = parse_amount(name, text); },
           [&value] { return value ? fmt::to_string(*value) : ""; }};
 }
 
-Flag path_flag(std::string name, std::string& value, std::string help) {
+Flag text_flag(std::string name, std::string& value, std::string placeholder, std::string help) {
   return {std::move(name),
           std::move(help),
           Flag::Kind::text,
-          "PATH",
+          std::move(placeholder),
           [&value](const std::string& text) { value = text; },
           [&value] { return value; }};
+}
+
+Flag path_flag(std::string name, std::string& value, std::string help) {
+  return text_flag(std::move(name), value, "PATH", std::move(help));
+}
+
+Flag list_flag(const std::string& name, std::vector<Index>& values, Index most, std::string help) {
+  const auto set = [=, &values](const std::string& text) {
+    values.clear();
+    for (const std::string& item : split(text, ','))
+      values.push_back(parse_integer(name, item, 1, most));
+  };
+  const auto get = [&values] { return fmt::format("{}", fmt::join(values, ",")); };
+  return {name, std::move(help), Flag::Kind::text, "N,N,...", set, get};
 }
 
 Flag word_flag(const std::string& name, const std::vector<std::string>& words,
@@ -129,9 +161,15 @@ FlagValues flags_from_json(const std::string& text, const std::string& source) {
     std::string name = item.key();
     std::replace(name.begin(), name.end(), '_', '-');
     const Json& value = item.value();
-    require(value.is_primitive(), "{}: {} should be one value", source, item.key());
-    if (!value.is_null())
-      values[name] = value.is_string() ? value.get<std::string>() : value.dump();
+    if (value.is_null()) continue;
+    // A list becomes what the command line has for one.
+    std::vector<std::string> parts;
+    for (const Json& part : value) {
+      require(part.is_primitive() && !value.is_object(),
+              "{}: {} should be a value or a list of values", source, item.key());
+      parts.push_back(part.is_string() ? part.get<std::string>() : part.dump());
+    }
+    values[name] = fmt::format("{}", fmt::join(parts, ","));
   }
   return values;
 }

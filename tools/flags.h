@@ -30,8 +30,17 @@ using Flags = std::vector<Flag>;
 Flag toggle_flag(const std::string& name, bool& value, std::string help);
 Flag integer_flag(const std::string& name, Index& value, Index least, Index most, std::string help);
 Flag rate_flag(const std::string& name, double& value, std::string help);
-Flag rate_flag(const std::string& name, std::optional<double>& value, std::string help);
+// A number from 0 up, which may be left out.
+Flag amount_flag(const std::string& name, std::optional<double>& value, std::string placeholder,
+                 std::string help);
+Flag text_flag(std::string name, std::string& value, std::string placeholder, std::string help);
 Flag path_flag(std::string name, std::string& value, std::string help);
+// Whole numbers from 1 to `most`, with commas between them.
+Flag list_flag(const std::string& name, std::vector<Index>& values, Index most, std::string help);
+
+// For flags of other kinds. The first throws an Error that names the flag.
+Index parse_integer(const std::string& name, const std::string& text, Index least, Index most);
+std::vector<std::string> split(const std::string& text, char separator);
 
 // One of `words`; `set` and `get` deal in its position there.
 Flag word_flag(const std::string& name, const std::vector<std::string>& words,

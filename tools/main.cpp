@@ -62,9 +62,15 @@ int run(int count, char** words) {
   FlagValues given;
   std::string config;
   std::map<CLI::App*, std::unique_ptr<Command>> commands;
-  for (const auto make : {train_command, sample_command, replay_command, bench_command}) {
+  CLI::App* bench =
+      app.add_subcommand("bench", "Time a step, the optimizers, the kernels or the sampler.");
+  for (const auto make :
+       {train_command, sample_command, replay_command, plan_command, check_command,
+        bench_step_command, bench_optimizer_command, bench_kernels_command, bench_sample_command}) {
     std::unique_ptr<Command> command = make();
-    CLI::App* sub = app.add_subcommand(command->describe().name, command->describe().summary);
+    const std::vector<std::string> name = split(command->describe().name, ' ');
+    CLI::App* sub =
+        (name.size() == 1 ? &app : bench)->add_subcommand(name.back(), command->describe().summary);
     sub->add_option("--config", config, "Flags from a JSON file; the command line wins")
         ->type_name("PATH");
     add_options(*sub, *command, given);
@@ -75,12 +81,14 @@ int run(int count, char** words) {
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? kSuccess : kMisuse;
   }
-  if (app.get_subcommands().empty()) {
+  const auto chosen =
+      std::ranges::find_if(commands, [](const auto& entry) { return entry.first->parsed(); });
+  if (chosen == commands.end()) {
     fmt::print(stderr, "{}", app.help());
     return kMisuse;
   }
 
-  Command& command = *commands.at(app.get_subcommands().front());
+  Command& command = *chosen->second;
   if (!config.empty()) given.merge(read_config(config, command));
   apply_flags(command.flags(), given);
   return command.run(given);

@@ -41,33 +41,46 @@ Flags device_flags(DeviceSettings& settings) {
                   "auto takes a GPU if there is one"),
       choice_flag("precision", settings.precision, {"auto", "fp32", "bf16"},
                   "The CPU computes in fp32, and CUDA in bf16"),
+      amount_flag("max-memory", settings.max_gibibytes, "GIB",
+                  "The most memory to take; by default what is free"),
       choice_flag("graphs", settings.executor.graphs, off_on, "Launch through CUDA graphs"),
       choice_flag("memory-reuse", settings.executor.reuse_memory, off_on,
                   "Pack temporaries into one arena"),
   };
 }
 
-std::unique_ptr<Device> open_device(const DeviceSettings& settings) {
+Index DeviceSettings::memory_limit() const {
+  return static_cast<Index>(std::min(max_gibibytes.value_or(INFINITY), 0x1p32) * 0x1p30);
+}
+
+std::optional<Backend> demanded_backend(const DeviceSettings& settings) {
   using Choice = DeviceSettings::Choice;
   using Precision = DeviceSettings::Precision;
   const bool needs_cpu = settings.choice == Choice::cpu || settings.precision == Precision::fp32;
   const bool needs_cuda = settings.choice == Choice::cuda || settings.precision == Precision::bf16;
   require(!(needs_cpu && needs_cuda),
           "--device and --precision disagree: the CPU computes in fp32, and CUDA in bf16");
+  if (needs_cpu) return Backend::cpu;
+  return needs_cuda ? std::optional(Backend::cuda) : std::nullopt;
+}
 
+std::unique_ptr<Device> open_device(const DeviceSettings& settings) {
+  using Choice = DeviceSettings::Choice;
+  const std::optional<Backend> demanded = demanded_backend(settings);
   std::string reason = settings.choice == Choice::automatic ? "for that precision" : "as asked";
   std::unique_ptr<Device> device;
-  if (!needs_cpu) {
+  if (demanded != Backend::cpu) {
     try {
       device = open_cuda();
-      if (!needs_cuda) reason = "the first GPU";
+      if (!demanded) reason = "the first GPU";
     } catch (const Error& error) {
-      require(!needs_cuda, "{} needs a GPU, but {}",
+      require(!demanded, "{} needs a GPU, but {}",
               settings.choice == Choice::cuda ? "--device cuda" : "--precision bf16", error.what());
       reason = error.what();
     }
   }
   if (!device) device = open_cpu();
+  device->limit_memory(settings.memory_limit());
   fmt::print(stderr, "device: {}, {} ({})\n", device->name(),
              device->backend() == Backend::cpu ? "fp32" : "bf16", reason);
   return device;
@@ -76,18 +89,27 @@ std::unique_ptr<Device> open_device(const DeviceSettings& settings) {
 Flags step_flags(StepSettings& settings) {
   OptimizerConfig& optimizer = settings.optimizer;
   const Flags own{
-      integer_flag("batch-size", settings.batch_size, 1, kMaxBatch, "Images in a step"),
-      integer_flag("micro-batch", settings.micro_batch, 1, kMaxBatch,
-                   "Images in memory at once; by default the whole batch"),
       rate_flag("lr", optimizer.adam_rate, "Adam's rate, before muP's factor"),
       toggle_flag("muon", optimizer.muon, "Train the attention and feed-forward weights with Muon"),
-      rate_flag("muon-lr", optimizer.muon_rate,
-                "Muon's rate; by default 0.004, or --lr with --muon-scale rms"),
+      amount_flag("muon-lr", optimizer.muon_rate, "RATE",
+                  "Muon's rate; by default 0.004, or --lr with --muon-scale rms"),
       choice_flag("muon-scale", optimizer.muon_scale, {"spectral", "rms"},
                   "How Muon's update is scaled for a matrix's shape"),
+      choice_flag("newton-schulz", optimizer.newton_schulz, {"gram", "plain"},
+                  "Muon's iteration; the two differ in cost and in rounding"),
       seed_flag(settings.seed),
   };
-  return model_flags(settings.model) + own + device_flags(settings.device);
+  return model_flags(settings.model) + batch_flags(settings) + own + device_flags(settings.device);
+}
+
+Flags batch_flags(StepSettings& settings) {
+  return {batch_size_flag(settings.batch_size),
+          integer_flag("micro-batch", settings.micro_batch, 1, kMaxBatch,
+                       "Images in memory at once; by default as many as fit")};
+}
+
+Flag batch_size_flag(Index& size) {
+  return integer_flag("batch-size", size, 1, kMaxBatch, "Images in a step");
 }
 
 Flag seed_flag(Index& seed) {

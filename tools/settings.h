@@ -23,9 +23,14 @@ struct DeviceSettings {
 
   Choice choice = Choice::automatic;
   Precision precision = Precision::automatic;
+  std::optional<double> max_gibibytes;
   ExecutorOptions executor;
+
+  Index memory_limit() const;
 };
 Flags device_flags(DeviceSettings& settings);
+// Nothing, if the flags leave it open.
+std::optional<Backend> demanded_backend(const DeviceSettings& settings);
 // Says which device it chose, and why.
 std::unique_ptr<Device> open_device(const DeviceSettings& settings);
 
@@ -34,7 +39,8 @@ struct StepSettings {
   DitConfig model;
   OptimizerConfig optimizer;
   Index batch_size = 256;
-  Index micro_batch = 0;  // 0 until chosen
+  Index micro_batch = 0;          // 0 leaves it to the trainer
+  Index earlier_micro_batch = 0;  // which the trainer then keeps if it fits, so that no bit changes
   Index seed = 0;
   DeviceSettings device;
 
@@ -43,7 +49,9 @@ struct StepSettings {
   }
 };
 Flags step_flags(StepSettings& settings);
+Flags batch_flags(StepSettings& settings);
 
+Flag batch_size_flag(Index& size);
 Flag seed_flag(Index& seed);
 
 constexpr Index kDefaultSampleSteps = 50;

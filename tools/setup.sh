@@ -3,6 +3,7 @@
 #
 # The build has CUDA if nvcc 13 is installed. If it is not and there is a GPU, NVIDIA's wheels are
 # fetched into .cache/. DITHER_CUDA=on fetches them even without a GPU; DITHER_CUDA=off does without.
+# DITHER_CUDNN=on fetches what `bench kernels` needs to time cuDNN's attention.
 # DITHER_PACKAGES names more packages to install.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -32,20 +33,30 @@ find_nvcc() {
   done
 }
 
-fetch_cuda() {
+# fetch_wheels FOLDER ARGUMENTS...: moved into place when whole, so a broken download is not used.
+fetch_wheels() {
+  [[ ! -d $1 ]] || return 0
   install_packages python3-pip ca-certificates
-  echo "fetching the CUDA 13.0 toolkit into .cache/cuda"
-  # Moved into place when whole, so that a broken download is not taken for a toolkit.
-  local staging=.cache/cuda.partial library
-  rm -rf "$staging" .cache/cuda
-  /usr/bin/python3 -m pip install --quiet --target "$staging" \
-    'cuda-toolkit[nvcc,nvvm,crt,cccl,cudart,cublas]==13.0.2'
+  echo "fetching ${*:2} into $1"
+  rm -rf "$1.partial"
+  /usr/bin/python3 -m pip install --quiet --target "$1.partial" "${@:2}"
+  mv "$1.partial" "$1"
+}
+
+fetch_cuda() {
+  local library
+  fetch_wheels .cache/cuda 'cuda-toolkit[nvcc,nvvm,crt,cccl,cudart,cublas,nvtx]==13.0.2'
   # Wheels cannot hold the links that nvcc and CMake look for.
-  ln -s lib "$staging/nvidia/cu13/lib64"
   for library in cudart cublas cublasLt; do
-    ln -s "lib$library.so.13" "$staging/nvidia/cu13/lib/lib$library.so"
+    ln -sf "lib$library.so.13" "$wheels/lib/lib$library.so"
   done
-  mv "$staging" .cache/cuda
+  ln -sfn lib "$wheels/lib64"
+}
+
+fetch_cudnn() {
+  fetch_wheels .cache/cudnn-frontend --no-deps nvidia-cudnn-frontend==1.18.0
+  [[ -f $(dirname "$(realpath "$1")")/../include/cudnn.h ]] ||
+    fetch_wheels .cache/cudnn --no-deps nvidia-cudnn-cu13==9.19.0.56
 }
 
 read -ra more_packages <<<"${DITHER_PACKAGES:-}"
@@ -60,6 +71,7 @@ if [[ ${DITHER_CUDA:-} != off ]]; then
   fi
   nvcc=$(find_nvcc)
   [[ -z $nvcc ]] || cuda=(-DDITHER_CUDA=ON "-DCMAKE_CUDA_COMPILER=$nvcc")
+  [[ -z $nvcc || ${DITHER_CUDNN:-} != on ]] || fetch_cudnn "$nvcc"
 fi
 echo "configuring build/ with ${cuda[*]}"
 cmake --preset default --log-level=WARNING "${cuda[@]}" "$@" >/dev/null

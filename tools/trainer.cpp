@@ -1,42 +1,55 @@
 #include "tools/trainer.h"
 
-#include "engine/launches.h"
+#include "engine/planner.h"
+#include "kernels/core/error.h"
 
 namespace dither {
 
 Trainer::Trainer(Device& device, const StepSettings& settings, const FlowProbes& probes)
     : device_(device),
-      model_(settings.model, device.backend()),
-      loss_(model_, settings.batch_size, settings.seed, inbox_),
-      optimizer_(model_.parameters(), settings.optimizer, inbox_),
-      executor_(device, trace(settings.images_at_once(), probes), settings.device.executor) {}
+      step_(settings, device.backend(), probes),
+      micro_batch_(choose_micro_batch(settings)),
+      executor_(device, step_.trace(micro_batch_), settings.device.executor) {}
 
-Program Trainer::trace(Index micro_batch, const FlowProbes& probes) const {
-  Program program(device_.backend());
-  loss_.trace(program, micro_batch, results_.tensor().columns(0, 1), probes);
-  l2_norm(program, model_.parameters().gradients(), results_.tensor().columns(1, 1));
-  program.next_phase();
-  optimizer_.trace(program);
-  return program;
+Index Trainer::choose_micro_batch(const StepSettings& settings) const {
+  if (settings.micro_batch > 0) return settings.images_at_once();
+  const Index room = device_.room();
+  const Index earlier = settings.earlier_micro_batch;
+  const std::optional<Index> fitting = earlier > 0 && step_.bytes_needed(earlier) <= room
+                                           ? earlier
+                                           : step_.fitting_micro_batch(room);
+  if (!fitting) {
+    const Index least = step_.least_micro_batch();
+    fail("{:.2f} GiB of memory are needed even in micro-batches of {}, and {} has room for {:.2f}",
+         gibibytes(step_.bytes_needed(least)), least, device_.name(), gibibytes(room));
+  }
+  if (*fitting < settings.batch_size) {
+    fmt::print(stderr,
+               "micro-batch: {} images at a time{}; all {} would need {:.2f} GiB, and there is "
+               "room for {:.2f}\n",
+               *fitting, *fitting == earlier ? ", as before" : "", settings.batch_size,
+               gibibytes(step_.bytes_needed(settings.batch_size)), gibibytes(room));
+  }
+  return *fitting;
 }
 
 void Trainer::send_batch(Index step, const std::function<void(const FlowBatch&)>& fill) {
-  loss_.stage(device_, step, fill);
-  optimizer_.stage(device_, step);
-  inbox_.send(device_);
+  step_.loss.stage(device_, step, fill);
+  step_.optimizer.stage(device_, step);
+  step_.inbox.send(device_);
 }
 
 void Trainer::start_step(const std::function<void()>& at_boundary) {
   at_boundary();
-  for (int phase = 0; phase < executor_.program().phases(); ++phase) {
+  for (int phase = 0; phase < TrainingStep::kPhases; ++phase) {
     executor_.run(phase);
     at_boundary();
   }
-  results_.post(device_);
+  step_.results.post(device_);
 }
 
 StepResult Trainer::finish_step() {
-  const std::vector<float> values = results_.collect();
+  const std::vector<float> values = step_.results.collect();
   return {values[0], values[1]};
 }
 

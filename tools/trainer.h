@@ -1,9 +1,8 @@
-// A model, its loss and its optimizer, traced into one step.
+// Runs training steps on a device.
 #pragma once
 
 #include "engine/executor.h"
-#include "models/flow.h"
-#include "tools/settings.h"
+#include "tools/training_step.h"
 
 namespace dither {
 
@@ -15,32 +14,31 @@ struct StepResult {
 
 class Trainer {
  public:
-  // The weights start as zeros, to be initialised or loaded.
+  // The weights start as zeros, to be initialised or loaded. Unless the settings name a
+  // micro-batch, it takes the largest that fits.
   Trainer(Device& device, const StepSettings& settings, const FlowProbes& probes = {});
 
   Device& device() const { return device_; }
-  const Dit& model() const { return model_; }
-  const Optimizer& optimizer() const { return optimizer_; }
+  const Dit& model() const { return step_.model; }
+  const Optimizer& optimizer() const { return step_.optimizer; }
   const Executor& executor() const { return executor_; }
+  Index micro_batch() const { return micro_batch_; }
 
   // Has `fill` write the batch of `step`, which counts from 1, and sends it to the device.
   void send_batch(Index step, const std::function<void(const FlowBatch&)>& fill);
   // Queues the step. Up to two can be pending, so the host prepares one while the other runs.
   // `at_boundary` is called before the gradients, before the update, and after it.
   void start_step(const std::function<void()>& at_boundary = [] {});
-  Index pending_steps() const { return results_.pending(); }
+  Index pending_steps() const { return step_.results.pending(); }
   // Waits for the oldest pending step.
   StepResult finish_step();
 
  private:
-  Program trace(Index micro_batch, const FlowProbes& probes) const;
+  Index choose_micro_batch(const StepSettings& settings) const;
 
   Device& device_;
-  Dit model_;
-  Inbox inbox_;
-  Outbox results_{2};
-  FlowLoss loss_;
-  Optimizer optimizer_;
+  TrainingStep step_;
+  Index micro_batch_;
   Executor executor_;
 };
 

@@ -28,6 +28,13 @@ struct Rope {
   Tensor rotations;  // fp32 [1, tokens, width]: (cos θ, sin θ) for each pair of q or k
 };
 
+// RMSNorm and RoPE on q and k. It changes the value and, later, its gradient where they are, so the
+// op that made qkv must not need it again, and nothing may have read it yet.
+void normalise_and_rotate(const Var& qkv, const Rope& rope);
+
+// softmax(q kᵀ / √head_dim) v, where a row of qkv is ordered (q/k/v, head, dim).
+Var attend(const Var& qkv, Index head_dim);
+
 // The projection to q, k and v; RMSNorm and RoPE on q and k; attention; the projection out.
 Var self_attention(const Var& x, const Weight& qkv, const Weight& out, const Rope& rope);
 

@@ -5,10 +5,7 @@
 #include "kernels/qk_rope/qk_rope.h"
 
 namespace dither {
-namespace {
 
-// Changes the value and, later, its gradient where they are. That is sound only because the
-// projection that made qkv does not need it again, and attention is its one reader.
 void normalise_and_rotate(const Var& qkv, const Rope& rope) {
   Program& program = qkv.tape().program();
   const Tensor qk = qkv.value().columns(0, 2 * rope.rotations.cols);
@@ -51,8 +48,6 @@ Var attend(const Var& qkv, Index head_dim) {
   });
   return out;
 }
-
-}  // namespace
 
 Var self_attention(const Var& x, const Weight& qkv, const Weight& out, const Rope& rope) {
   const Index width = qkv.rows / 3;

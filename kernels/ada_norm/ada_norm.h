@@ -21,6 +21,7 @@ struct Norm {
 
 struct AdaNorm {
   static constexpr const char* kName = "ada_norm";
+  static constexpr Source kSource{"ada_norm"};
   In x, gate, branch, shift, scale;
   Out stream;  // absent without a branch
   Out y;
@@ -32,6 +33,7 @@ struct AdaNorm {
 // as partial sums over slabs of tokens, and ModulationGradient adds those up.
 struct AdaNormBackward {
   static constexpr const char* kName = "ada_norm_backward";
+  static constexpr Source kSource{"ada_norm"};
   static constexpr int kSlab = 32;
   In stream, gate, branch, scale, moments;
   In d_y;
@@ -43,6 +45,7 @@ struct AdaNormBackward {
 
 struct ModulationGradient {
   static constexpr const char* kName = "modulation_gradient";
+  static constexpr Source kSource{"ada_norm"};
   In partials;
   Out d_shift, d_scale, d_gate;
 };

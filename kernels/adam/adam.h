@@ -16,6 +16,7 @@ struct AdamConstants {
 
 struct Adam {
   static constexpr const char* kName = "adam";
+  static constexpr Source kSource{"adam"};
   In gradient;
   Out first, second;  // m and v
   WeightUpdate weights;

@@ -14,8 +14,8 @@
 namespace dither::kernels {
 namespace {
 
-constexpr int kWarpRows = 16;
-constexpr int kKept = kAttentionWarps * kWarpRows;
+constexpr int kKept = AttentionBackward::kKeptTokens;
+constexpr int kWarpRows = kKept / kAttentionWarps;
 
 using Scores = WarpTile<kWarpRows, kStep>;
 

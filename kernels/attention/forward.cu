@@ -12,8 +12,8 @@
 namespace dither::kernels {
 namespace {
 
-constexpr int kWarpQueries = 32;
-constexpr int kQueries = kAttentionWarps * kWarpQueries;
+constexpr int kQueries = Attention::kKeptTokens;
+constexpr int kWarpQueries = kQueries / kAttentionWarps;
 
 template <int kHeadDim>
 struct Storage {

@@ -10,7 +10,7 @@ namespace dither::kernels {
 
 constexpr int kAttentionWarps = 4;
 constexpr int kAttentionThreads = kAttentionWarps * kWarp;
-constexpr int kStep = 32;  // tokens that stream past at a time
+constexpr int kStep = kStreamedTokens;
 
 enum Part { kQ, kK, kV };
 

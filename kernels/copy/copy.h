@@ -8,6 +8,7 @@ namespace dither::kernels {
 
 struct Copy {
   static constexpr const char* kName = "copy";
+  static constexpr Source kSource{"copy"};
   In source;
   In addend;  // may be the target itself
   Out target;

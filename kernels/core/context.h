@@ -11,6 +11,13 @@ struct cublasLtContext;
 
 namespace dither {
 
+// Where a kernel's code is, under kernels/. The CPU's is always in cpu.cpp.
+struct Source {
+  const char* folder;
+  const char* cuda_file = "cuda.cu";
+  const char* cuda_variant = "portable";
+};
+
 // Computes in fp32, on OpenMP's threads.
 struct Cpu {
   // Room that belongs to the calling thread, until it asks again.

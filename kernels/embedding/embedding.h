@@ -7,6 +7,7 @@ namespace dither::kernels {
 
 struct AddEmbedding {
   static constexpr const char* kName = "add_embedding";
+  static constexpr Source kSource{"embedding"};
   In x;       // [images, 1, width]
   In table;   // [1, classes, width]
   In labels;  // i32 [images, 1, 1], each a row of the table
@@ -16,6 +17,7 @@ struct AddEmbedding {
 // d_table[c] = Σ d_y[i] over the images with label c, in their order.
 struct EmbeddingBackward {
   static constexpr const char* kName = "embedding_backward";
+  static constexpr Source kSource{"embedding"};
   In d_y;
   In labels;
   Out d_table;  // fp32

@@ -7,6 +7,7 @@ namespace dither::kernels {
 
 struct EulerStep {
   static constexpr const char* kName = "euler_step";
+  static constexpr Source kSource{"euler"};
   In prediction;
   In fraction;  // one fp32
   Out state;    // fp32, because small steps would vanish in bf16

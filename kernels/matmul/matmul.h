@@ -15,6 +15,7 @@ struct MatmulOptions {
 
 struct Matmul {
   static constexpr const char* kName = "matmul";
+  static constexpr Source kSource{"matmul", "cuda.cpp", "cublaslt"};
   In a, b;
   In addend;  // optional; may be the result itself
   Out result;

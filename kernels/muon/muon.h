@@ -13,6 +13,7 @@ namespace dither::kernels {
 
 struct MuonMomentum {
   static constexpr const char* kName = "muon_momentum";
+  static constexpr Source kSource{"muon"};
   In gradient;
   Out momentum;
   Out partials;  // of Σ u²: slice_count(gradient), dense
@@ -21,6 +22,7 @@ struct MuonMomentum {
 
 struct MuonNormalise {
   static constexpr const char* kName = "muon_normalise";
+  static constexpr Source kSource{"muon"};
   In gradient, momentum;
   In norms;  // fp32 [layers, matrices, 1]
   Out x;
@@ -30,6 +32,7 @@ struct MuonNormalise {
 // result = x + value · I, for a batch of square matrices.
 struct AddDiagonal {
   static constexpr const char* kName = "add_diagonal";
+  static constexpr Source kSource{"muon"};
   In x;
   Out result;
   float value;
@@ -37,6 +40,7 @@ struct AddDiagonal {
 
 struct MuonApply {
   static constexpr const char* kName = "muon_apply";
+  static constexpr Source kSource{"muon"};
   In direction;  // NewtonSchulz(X)
   WeightUpdate weights;
   float scale;

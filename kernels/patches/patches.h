@@ -13,6 +13,7 @@ namespace dither::kernels {
 
 struct NoisedPatches {
   static constexpr const char* kName = "noised_patches";
+  static constexpr Source kSource{"patches"};
   In images;   // u8 [images, 1, 3·size·size]
   In flips;    // u8 [images, 1, 1]
   In t;        // fp32 [images, 1, 1]

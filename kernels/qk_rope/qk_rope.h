@@ -12,6 +12,7 @@ namespace dither::kernels {
 
 struct QkRope {
   static constexpr const char* kName = "qk_rope";
+  static constexpr Source kSource{"qk_rope"};
   Out qk;           // [images, tokens, 2·width]: q's heads, then k's
   In rotations;     // fp32 [1, tokens, width]: (cos θ, sin θ) for each pair
   Out inverse_rms;  // fp32 [images, tokens, 2·heads]
@@ -20,6 +21,7 @@ struct QkRope {
 
 struct QkRopeBackward {
   static constexpr const char* kName = "qk_rope_backward";
+  static constexpr Source kSource{"qk_rope"};
   In qk;  // the forward result
   In rotations;
   In inverse_rms;

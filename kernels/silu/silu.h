@@ -7,12 +7,14 @@ namespace dither::kernels {
 
 struct Silu {
   static constexpr const char* kName = "silu";
+  static constexpr Source kSource{"silu"};
   In x;
   Out y;
 };
 
 struct SiluBackward {
   static constexpr const char* kName = "silu_backward";
+  static constexpr Source kSource{"silu"};
   In x;
   In d_y;
   Out d_x;

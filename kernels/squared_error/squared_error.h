@@ -8,6 +8,7 @@ namespace dither::kernels {
 
 struct SquaredError {
   static constexpr const char* kName = "squared_error";
+  static constexpr Source kSource{"squared_error"};
   In prediction;  // [examples, 1, values]
   In target;      // the same, in fp32
   In weights;     // fp32 [examples, 1, 1]

@@ -9,6 +9,7 @@ namespace dither::kernels {
 // partials[s] = Σ values² over slice s
 struct SumSquares {
   static constexpr const char* kName = "sum_squares";
+  static constexpr Source kSource{"sum"};
   In values;
   Out partials;  // slice_count(values), dense
 };
@@ -16,6 +17,7 @@ struct SumSquares {
 // totals[r] = Σ terms[r, :], or its square root
 struct Sum {
   static constexpr const char* kName = "sum";
+  static constexpr Source kSource{"sum"};
   In terms;    // [1, rows, any]
   Out totals;  // rows, dense
   bool root = false;

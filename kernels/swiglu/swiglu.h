@@ -7,12 +7,14 @@ namespace dither::kernels {
 
 struct Swiglu {
   static constexpr const char* kName = "swiglu";
+  static constexpr Source kSource{"swiglu"};
   In x;   // [images, tokens, 2·width]
   Out y;  // [images, tokens, width]
 };
 
 struct SwigluBackward {
   static constexpr const char* kName = "swiglu_backward";
+  static constexpr Source kSource{"swiglu"};
   In x;
   In d_y;
   Out d_x;

@@ -10,6 +10,7 @@ constexpr int kTimeFeatures = 2 * kTimeFrequencies;
 
 struct TimeFeatures {
   static constexpr const char* kName = "time_features";
+  static constexpr Source kSource{"timestep"};
   In t;          // fp32 [images, 1, 1]
   Out features;  // [images, 1, kTimeFeatures]
 };

@@ -41,7 +41,7 @@ Outcome train_mlp(int steps, Index micro_batch, ExecutorOptions options, bool mu
                   losses.batches(start, count));
   });
   sum_rows(program, losses.reshaped({1, 1, kBatch.batch}), loss.tensor());
-  program.next_phase();
+  program.next_phase("update");
   optimizer.trace(program);
 
   const Executor executor(device(), std::move(program), options);
@@ -105,7 +105,8 @@ TEST_CASE("the tape's gradients agree with finite differences", "[engine]") {
     const Weight in = parameters.add("in", {64, 16});
     const Weight shared = parameters.add("shared", {16, 16});
     const auto constant = [](const Array& array) {
-      return Tensor::constant(array, {array.values.begin(), array.values.end()});
+      return Tensor::constant(
+          array, [=] { return std::vector<float>(array.values.begin(), array.values.end()); });
     };
     Program program(where.backend());
     Tape tape(program);

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "test/support/rig.h"
+#include "tools/measure/row_error.h"
 
 namespace dither::test {
 namespace {
@@ -54,32 +55,14 @@ Result run_kernels(const Tensor& qkv, const Tensor& d_out, Index dim) {
   return {fetch(result), fetch(d_qkv)};
 }
 
-// The worst error of any one token's head, so that a single wrong row shows. It is relative to that
-// row or to a typical one, whichever is larger, since a row can cancel to nothing.
-double worst_row_error(const Array& got, const Array& expected, Index dim) {
-  const auto rows = static_cast<std::size_t>(expected.elements() / dim);
-  std::vector<double> errors(rows), sizes(rows);
-  for (Index i = 0; i < expected.elements(); ++i) {
-    errors[i / dim] += std::pow(got.values[i] - expected.values[i], 2);
-    sizes[i / dim] += std::pow(expected.values[i], 2);
-  }
-  const double typical =
-      std::accumulate(sizes.begin(), sizes.end(), 0.0) / static_cast<double>(rows);
-  double worst = 0;
-  for (std::size_t row = 0; row < rows; ++row) {
-    if (std::isnan(errors[row])) return INFINITY;
-    worst = std::max(worst, std::sqrt(errors[row] / std::max(sizes[row], typical)));
-  }
-  return worst;
-}
-
 // In bf16, a rounding's error is typically 0.4 of the unit. The output has two in it; a gradient
 // has two, and a third through the rounded output.
 void check_against_reference(const Array& qkv, const Array& d_out, Index dim) {
   const Result got = run_kernels(put(qkv), put(d_out), dim);
   const Result expected = reference(qkv, d_out, dim);
-  CHECK(worst_row_error(got.out, expected.out, dim) < (on_cuda() ? 0x1p-8 : 2e-6));
-  CHECK(worst_row_error(got.d_qkv, expected.d_qkv, dim) < (on_cuda() ? 0x1p-7 : 4e-6));
+  CHECK(worst_row_error(got.out.values, expected.out.values, dim) < (on_cuda() ? 0x1p-8 : 2e-6));
+  CHECK(worst_row_error(got.d_qkv.values, expected.d_qkv.values, dim) <
+        (on_cuda() ? 0x1p-7 : 4e-6));
 }
 
 TEST_CASE("attention and its gradients", "[kernels]") {
@@ -109,7 +92,7 @@ TEST_CASE("attention is right where exp(score) leaves fp32's range", "[kernels]"
   const Result got = run_kernels(put(qkv), put(d_out), 64);
   const Result expected = reference(qkv, d_out, 64);
   // fp32 holds a score of 128 to 1e-5, and the large coordinate multiplies dS's rounding by 32.
-  CHECK(worst_row_error(got.out, expected.out, 64) < (on_cuda() ? 0x1p-8 : 1e-4));
+  CHECK(worst_row_error(got.out.values, expected.out.values, 64) < (on_cuda() ? 0x1p-8 : 1e-4));
   CHECK(relative_error(got.d_qkv, expected.d_qkv) < (on_cuda() ? 0x1p-6 : 1e-4));
 }
 

@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "engine/planner.h"
 #include "models/sampler.h"
 #include "test/support/rig.h"
 #include "tools/trainer.h"
@@ -12,19 +11,6 @@ TEST_CASE("the presets have their published sizes", "[host]") {
   CHECK(Dit({.heads = 2}, Backend::cuda).parameters().count() == 30'730'240);
   CHECK(Dit({.heads = 4}, Backend::cuda).parameters().count() == 116'805'632);
   CHECK(Dit({}, Backend::cuda).parameters().count() == 464'723'968);
-}
-
-TEST_CASE("DiT-L at batch 256 is planned without a GPU, and fits 80 GB", "[host]") {
-  const auto gibibytes_for = [](Index micro_batch) {
-    const Dit model({}, Backend::cuda);
-    Inbox inbox;
-    Program program(Backend::cuda);
-    FlowLoss(model, 256, 0, inbox).trace(program, micro_batch, Tensor::persistent(DType::f32, {}));
-    Optimizer(model.parameters(), {}, inbox).trace(program);
-    return gibibytes(plan_memory(program).bytes());
-  };
-  CHECK(gibibytes_for(256) < 76);
-  CHECK(gibibytes_for(32) < 20);
 }
 
 TEST_CASE("times are logit-normal, and half of the images are flipped", "[host]") {

@@ -119,8 +119,9 @@ TEST_CASE("Muon follows the plain form in double", "[optim]") {
       GENERATE(WeightSpec{32, 80, Role::core}, WeightSpec{112, 48, Role::core},
                WeightSpec{96, 32, Role::core, 3}, WeightSpec{16, 1040, Role::core});
   const MuonScale kind = GENERATE(MuonScale::spectral, MuonScale::rms);
-  CAPTURE(spec.rows, spec.cols, kind);
-  Bench bench(spec, {.muon = true, .muon_scale = kind});
+  const NewtonSchulzForm form = GENERATE(NewtonSchulzForm::gram, NewtonSchulzForm::plain);
+  CAPTURE(spec.rows, spec.cols, kind, form);
+  Bench bench(spec, {.muon = true, .muon_scale = kind, .newton_schulz = form});
   const Shape shape{1, spec.rows, spec.cols};
   const Shape part{1, spec.rows / spec.matrices, spec.cols};
   const auto rows = static_cast<double>(part.rows);

@@ -145,15 +145,6 @@ TEST_CASE("a run that diverges stops, and keeps its good checkpoint", "[train]")
   CHECK(std::distance(fs::directory_iterator(here / "run/checkpoints"), {}) == 1);
 }
 
-TEST_CASE("bench times a step", "[train]") {
-  const Outcome outcome = dither(
-      "bench",
-      "step --heads 1 --layers 1 --image-size 32 --batch-size 2 --repeats 3 --json 2>/dev/null");
-  const Json figures = Json::parse(outcome.output);
-  CHECK(figures["update_ms"] > 0);
-  CHECK(figures["step_ms"] > figures["gradients_ms"]);
-}
-
 TEST_CASE("a mistake is named, and makes no run folder", "[host]") {
   using Case = std::pair<std::string, std::string>;
   const Case c =

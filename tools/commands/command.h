@@ -11,7 +11,8 @@ enum ExitCode { kSuccess = 0, kFailure = 1, kMisuse = 2, kDiverged = 3, kSignall
 class Command {
  public:
   struct Description {
-    std::string name, summary, example;
+    std::string name;  // one word, or "bench" and a word
+    std::string summary, example;
     std::string operand;  // the flag that is given without its name, if any
   };
 
@@ -25,6 +26,11 @@ class Command {
 std::unique_ptr<Command> train_command();
 std::unique_ptr<Command> sample_command();
 std::unique_ptr<Command> replay_command();
-std::unique_ptr<Command> bench_command();
+std::unique_ptr<Command> plan_command();
+std::unique_ptr<Command> check_command();
+std::unique_ptr<Command> bench_step_command();
+std::unique_ptr<Command> bench_optimizer_command();
+std::unique_ptr<Command> bench_kernels_command();
+std::unique_ptr<Command> bench_sample_command();
 
 }  // namespace dither

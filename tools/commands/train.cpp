@@ -56,6 +56,7 @@ class Train final : public Command {
     }
     const std::unique_ptr<Dataset> dataset = open_data();
     const std::unique_ptr<Device> device = open_device(settings_.device);
+    if (checkpoint) settings_.earlier_micro_batch = stored_micro_batch(*checkpoint, *device);
 
     auto trainer = std::make_unique<Trainer>(*device, settings_);
     describe_run(*trainer, settings_);
@@ -80,8 +81,9 @@ class Train final : public Command {
     const int status = run_training(*trainer, *dataset, settings_, writer, position);
     if (status != kSuccess) return status;
     save_model(folder.model(), *trainer, config);
+    const Index micro_batch = trainer->micro_batch();
     trainer.reset();  // sampling gets its memory
-    preview(*device, folder);
+    preview(*device, folder, micro_batch);
     return kSuccess;
   }
 
@@ -108,12 +110,12 @@ class Train final : public Command {
   }
 
   // No more samples than a batch has images, so they cost what a few steps do.
-  void preview(Device& device, const RunFolder& folder) const {
+  void preview(Device& device, const RunFolder& folder, Index batch_size) const {
     const Dit model(settings_.model, device.backend());
     load_model(SafetensorsFile(folder.model()), device, model);
     const SampleSettings samples{
         .count = default_sample_count(settings_.model, std::min<Index>(settings_.batch_size, 64)),
-        .batch_size = settings_.images_at_once(),
+        .batch_size = batch_size,
         .steps = settings_.sample_steps,
         .seed = settings_.seed};
     const fs::path picture = folder.samples(settings_.steps);

@@ -65,8 +65,21 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) {
 }
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
+  return cudaEventRecordWithFlags(event, stream, cudaEventRecordDefault);
+}
+
+cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned flags) {
   return runtime_call(__func__, [&] {
     Event& recorded = Events::get(event);
+    if (flags != cudaEventRecordDefault) {
+      require(flags == cudaEventRecordExternal && stream_of(stream).capture, cudaErrorInvalidValue,
+              "the only flag is cudaEventRecordExternal, and that only during a capture");
+      // A node of the graph. It records when it runs, so the host must have waited for the graph.
+      return enqueue(stream, [event] {
+        Event& node = Events::get(event);
+        node = {node.timed, {}, std::make_shared<Clock::time_point>(Clock::now())};
+      });
+    }
     const auto time = std::make_shared<Clock::time_point>();
     enqueue(stream, [time] { *time = Clock::now(); });
     Stream& in = stream_of(stream);

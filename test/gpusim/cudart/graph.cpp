@@ -53,6 +53,15 @@ cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph) {
   });
 }
 
+cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus* pCaptureStatus) {
+  return runtime_call(__func__, [&] {
+    const auto& capture = stream_of(stream).capture;
+    out(pCaptureStatus) = !capture           ? cudaStreamCaptureStatusNone
+                          : capture->spoiled ? cudaStreamCaptureStatusInvalidated
+                                             : cudaStreamCaptureStatusActive;
+  });
+}
+
 cudaError_t cudaGraphInstantiate(cudaGraphExec_t* pGraphExec, cudaGraph_t graph,
                                  unsigned long long flags) {
   return runtime_call(__func__, [&] {

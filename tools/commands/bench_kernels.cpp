@@ -1,0 +1,93 @@
+#include <set>
+
+#include "tools/commands/command.h"
+#include "tools/measure/bench.h"
+#include "tools/measure/cases.h"
+#include "tools/measure/tally.h"
+#include "tools/measure/yardstick.h"
+#include "tools/settings.h"
+
+namespace dither {
+namespace {
+
+using Trials = std::vector<std::unique_ptr<Trial>>;
+
+// Each launch goes round all copies before the next one starts, so none finds its input in the
+// cache.
+std::vector<Timings> time_launches(Device& device, const Trials& trials, Index repeats) {
+  std::vector<Device::Work> parts;
+  for (std::size_t i = 0; i < trials[0]->launches().size(); ++i) {
+    parts.emplace_back([&, i] {
+      for (const auto& trial : trials) run_launch(device, trial->launches()[i]);
+    });
+  }
+  return time_parts(device, parts, repeats);
+}
+
+class BenchKernels final : public Command {
+ public:
+  Description describe() const override {
+    return {"bench kernels", "Time each kernel by itself, beside its floor and NVIDIA's libraries.",
+            "dither bench kernels --only attention"};
+  }
+
+  Flags flags() override {
+    return Flags{only_flag(only_), batch_size_flag(batch_size_), repeats_flag(repeats_)} +
+           output_.flags() + model_flags(model_) + device_flags(settings_);
+  }
+
+  int run(const FlagValues&) override {
+    validate(model_);
+    const std::vector<Case> chosen = cases(model_, batch_size_, only_);
+    const std::unique_ptr<Device> device = open_device(settings_);
+    const Roofline ceilings = measure_ceilings(*device);
+    Figures figures = describe_device(*device, ceilings);
+    for (const Case& one : chosen) {
+      add_rows(figures["kernels"], *device, ceilings, one);
+      output_.save(figures);
+    }
+    output_.print(figures);
+    return kSuccess;
+  }
+
+ private:
+  void add_rows(Figures& rows, Device& device, const Roofline& ceilings, const Case& one) const {
+    const Trials trials = rotation(device, one.recipe);
+    const auto copies = static_cast<double>(trials.size());
+    const std::vector<Timings> timings = time_launches(device, trials, repeats_);
+    const std::map<std::string, double> cudnn =
+        one.name == "attention" ? time_cudnn_attention(device, trials, model_.head_dim, repeats_)
+                                : std::map<std::string, double>{};
+
+    std::set<std::string> seen;
+    for (std::size_t i = 0; i < timings.size(); ++i) {
+      const Launch& launch = trials[0]->launches()[i];
+      const std::string shapes = shapes_of(launch);
+      if (!seen.insert(launch.name + shapes + launch.section).second) continue;
+      const double ms = timings[i].median() / copies;
+      Figures row{{"case", one.name}, {"name", launch.name}, {"variant", launch.variant}};
+      row.update(spread("ms", timings[i], copies));
+      row.update(
+          {{"floor_ms", ceilings.floor_ms(launch)},
+           {"floor_share", ceilings.floor_ms(launch) / ms},
+           {"tflops", launch.flops / ms / 1e9},
+           {"gb_per_second", static_cast<double>(launch.bytes()) / ms / 1e6},
+           {"cudnn_ms", cudnn.contains(launch.name) ? Figures(cudnn.at(launch.name)) : Figures()},
+           {"shapes", shapes}});
+      rows.push_back(row);
+    }
+  }
+
+  std::string only_;
+  Index batch_size_ = StepSettings().batch_size;
+  Index repeats_ = 20;
+  FigureOutput output_;
+  DitConfig model_;
+  DeviceSettings settings_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> bench_kernels_command() { return std::make_unique<BenchKernels>(); }
+
+}  // namespace dither

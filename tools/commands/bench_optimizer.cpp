@@ -1,0 +1,169 @@
+#include <fmt/format.h>
+
+#include <array>
+
+#include "kernels/core/error.h"
+#include "tools/commands/command.h"
+#include "tools/measure/bench.h"
+#include "tools/measure/steps.h"
+#include "tools/measure/update_cost.h"
+
+namespace dither {
+namespace {
+
+struct Contender {
+  const char* name;
+  OptimizerConfig config;
+};
+// Adam comes first, as what the others' overhead is over.
+const std::array kContenders{
+    Contender{"adam", {}},
+    Contender{"muon_plain", {.muon = true, .newton_schulz = NewtonSchulzForm::plain}},
+    Contender{"muon_gram", {.muon = true, .newton_schulz = NewtonSchulzForm::gram}},
+};
+using UpdateTimes = std::array<double, kContenders.size()>;
+
+class BenchOptimizer final : public Command {
+ public:
+  Description describe() const override {
+    return {"bench optimizer", "Time Adam, and Muon in both forms, alone and as shares of a step.",
+            "dither bench optimizer --widths 256,512,1024 --batch-sizes 64,256,1024"};
+  }
+
+  Flags flags() override {
+    return Flags{list_flag("widths", widths_, kernels::kMaxNormWidth,
+                           "Model widths; by default the model's"),
+                 list_flag("batch-sizes", batch_sizes_, kMaxBatch,
+                           "Batch sizes; by default --batch-size if given, or else 64,256,1024"),
+                 shapes_flag(), repeats_flag(repeats_)} +
+           output_.flags() + model_flags(settings_.model) + batch_flags(settings_) +
+           device_flags(settings_.device);
+  }
+
+  int run(const FlagValues& given) override {
+    if (batch_sizes_.empty()) {
+      batch_sizes_ = given.contains("batch-size") ? std::vector{settings_.batch_size}
+                                                  : std::vector<Index>{64, 256, 1024};
+    }
+    const std::vector<DitConfig> models = chosen_models();
+    device_ = open_device(settings_.device);
+    figures_ = describe_device(*device_, measure_ceilings(*device_));
+    for (const DitConfig& model : models) compare_in_steps(model);
+    for (const Shape& shape : shapes_) compare_on(shape);
+    output_.print(figures_);
+    return kSuccess;
+  }
+
+ private:
+  Flag shapes_flag() {
+    const auto set = [this](const std::string& text) {
+      for (const std::string& item : split(text, ',')) {
+        std::vector<Index> sides;
+        for (const std::string& side : split(item, 'x'))
+          sides.push_back(parse_integer("shapes", side, 1, 1 << 16));
+        require(sides.size() == 2 || sides.size() == 3,
+                "--shapes takes ROWSxCOLUMNS or COUNTxROWSxCOLUMNS, not '{}'", item);
+        shapes_.push_back({sides.size() == 3 ? sides[0] : 1, sides.end()[-2], sides.back()});
+      }
+    };
+    return {"shapes",
+            "Matrices to time instead of a model, such as 24x4096x1024,768x768",
+            Flag::Kind::text,
+            "LIST",
+            set,
+            [] { return ""; }};
+  }
+
+  std::vector<DitConfig> chosen_models() const {
+    std::vector<DitConfig> models;
+    if (widths_.empty() && shapes_.empty()) models.push_back(settings_.model);
+    for (const Index width : widths_) {
+      DitConfig& model = models.emplace_back(settings_.model);
+      require(width % model.head_dim == 0, "--widths: {} is not a multiple of --head-dim {}", width,
+              model.head_dim);
+      model.heads = width / model.head_dim;
+    }
+    for (const DitConfig& model : models) validate(model);
+    return models;
+  }
+
+  UpdateTimes compare(const std::string& name, const WeightMaker& weights) {
+    UpdateTimes times{};
+    PolarDistance distance;
+    for (std::size_t i = 0; i < kContenders.size(); ++i) {
+      const auto& [optimizer, config] = kContenders[i];
+      const UpdateCost cost = measure_update(*device_, weights, config, repeats_);
+      Figures row{{"weights", name}, {"optimizer", optimizer}};
+      row.update(spread("update_ms", cost.whole));
+      for (const std::string section : Optimizer::kSections) {
+        row[section + "_ms"] = cost.sections.contains(section)
+                                   ? Figures(cost.sections.at(section).median())
+                                   : Figures();
+      }
+      row.update({{"flops", cost.flops},
+                  {"state_memory_bytes", cost.state_bytes},
+                  {"polar_distance", or_null(distance.worst(*device_, cost, config))}});
+      add_row("updates", row);
+      times[i] = cost.whole.median();
+    }
+    return times;
+  }
+
+  void compare_on(const Shape& shape) {
+    compare(fmt::format("{}x{}x{}", shape.batch, shape.rows, shape.cols),
+            [&](Trial& trial) -> const Parameters& {
+              auto& parameters = trial.own<Parameters>(trial.backend());
+              parameters.add_layers(shape.batch, [&](Index) {
+                parameters.add("weight", {shape.rows, shape.cols, Role::core});
+              });
+              return parameters;
+            });
+  }
+
+  // The gradients do not depend on the optimizer, nor the update on the batch, so each is timed
+  // once.
+  void compare_in_steps(const DitConfig& model) {
+    const UpdateTimes updates =
+        compare(fmt::format("width {}", model.width()), [&](Trial& trial) -> const Parameters& {
+          return trial.own<Dit>(model, trial.backend()).parameters();
+        });
+    for (const Index batch_size : batch_sizes_) {
+      StepSettings settings = settings_;
+      settings.model = model;
+      settings.batch_size = batch_size;
+      Trainer trainer(*device_, settings);
+      const double gradients = time_steps(trainer, settings, repeats_).gradients.median();
+      for (std::size_t i = 0; i < kContenders.size(); ++i) {
+        const double step = gradients + updates[i];
+        add_row("steps", {{"width", model.width()},
+                          {"batch_size", batch_size},
+                          {"micro_batch", trainer.micro_batch()},
+                          {"optimizer", kContenders[i].name},
+                          {"gradients_ms", gradients},
+                          {"step_ms", step},
+                          {"update_share", updates[i] / step},
+                          {"overhead_ms", updates[i] - updates[0]},
+                          {"overhead", step / (gradients + updates[0]) - 1}});
+      }
+    }
+  }
+
+  void add_row(const char* table, const Figures& row) {
+    figures_[table].push_back(row);
+    output_.save(figures_);
+  }
+
+  std::vector<Index> widths_, batch_sizes_;
+  std::vector<Shape> shapes_;
+  Index repeats_ = 10;
+  FigureOutput output_;
+  StepSettings settings_;
+  std::unique_ptr<Device> device_;
+  Figures figures_ = Figures::object();
+};
+
+}  // namespace
+
+std::unique_ptr<Command> bench_optimizer_command() { return std::make_unique<BenchOptimizer>(); }
+
+}  // namespace dither

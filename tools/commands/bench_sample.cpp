@@ -1,0 +1,89 @@
+#include "kernels/core/random.h"
+#include "models/sampler.h"
+#include "tools/commands/command.h"
+#include "tools/measure/profile.h"
+#include "tools/measure/tally.h"
+#include "tools/samples.h"
+
+namespace dither {
+namespace {
+
+class BenchSample final : public Command {
+ public:
+  Description describe() const override {
+    return {"bench sample", "Time the sampler, from noise on the host to images on the host.",
+            "dither bench sample --heads 2 --batch-size 256"};
+  }
+
+  Flags flags() override {
+    return Flags{repeats_flag(repeats_), trace_flag(trace_),
+                 integer_flag("batch-size", samples_.batch_size, 1, kMaxBatch, "Samples at once"),
+                 sample_steps_flag(samples_.steps)} +
+           output_.flags() + model_flags(model_) + device_flags(device_);
+  }
+
+  int run(const FlagValues&) override {
+    validate(model_);
+    const std::unique_ptr<Device> device = open_device(device_);
+    const Roofline ceilings = measure_ceilings(*device);
+    const Dit model(model_, device->backend());
+    Sampler sampler(*device, model, samples_.batch_size, device_.executor);
+    const Program& program = sampler.executor().program();
+    warn_if_slow(*device, program, repeats_ * samples_.steps);
+    model.parameters().initialise(*device, 0, Parameters::Zeros::replace);
+
+    const Timings timings = time_batches(*device, sampler);
+    Total step;
+    for (const Launch& launch : program.launches()) step.add(launch, ceilings);
+    const double step_ms = timings.median() / static_cast<double>(samples_.steps);
+    const Profile profile(*device, sampler.executor(), repeats_);
+    Figures figures = describe_device(*device, ceilings);
+    figures.update(spread("batch_ms", timings));
+    figures.update(
+        {{"euler_step_ms", step_ms},
+         {"euler_step_floor_ms", step.floor_ms},
+         {"images_per_second", 1e3 * static_cast<double>(samples_.batch_size) / timings.median()},
+         {"tflops_per_second", step.flops / step_ms / 1e9},
+         {"planned_memory_bytes", sampler.executor().memory_bytes()},
+         {"launches", profile.rows(ceilings)}});
+    output_.print(figures);
+    if (!trace_.empty()) profile.write_trace(trace_);
+    return kSuccess;
+  }
+
+ private:
+  Timings time_batches(Device& device, Sampler& sampler) const {
+    const Random random{0, Purpose::benchmark};
+    std::vector<float> noise(samples_.batch_size * model_.grid().image_values());
+    random.fill_normal(noise);
+    std::vector<std::int32_t> labels(samples_.batch_size);
+    for (std::uint32_t i = 0; i < labels.size(); ++i)
+      labels[i] = static_cast<std::int32_t>(random.words(i).a % model_.classes);
+
+    sampler.sample(noise, labels, kWarmUps);
+    const auto start = device.make_event();
+    const auto end = device.make_event();
+    Timings timings;
+    for (Index i = 0; i < repeats_; ++i) {
+      start->record(Queue::compute);
+      sampler.sample(noise, labels, samples_.steps);
+      end->record(Queue::compute);
+      end->wait();
+      timings.add(*start, *end);
+    }
+    return timings;
+  }
+
+  Index repeats_ = 3;
+  std::string trace_;
+  FigureOutput output_;
+  SampleSettings samples_;
+  DitConfig model_;
+  DeviceSettings device_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> bench_sample_command() { return std::make_unique<BenchSample>(); }
+
+}  // namespace dither

@@ -1,0 +1,31 @@
+// What a command has found out, as JSON and as text. The text is made from the JSON, so the two
+// cannot differ: a list of objects becomes a table, and a key's last word says how its values read.
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "tools/flags.h"
+
+namespace dither {
+
+using Figures = nlohmann::ordered_json;
+
+std::string to_text(const Figures& figures);
+
+// Null where there is no value.
+template <class T>
+Figures or_null(const std::optional<T>& value) {
+  return value ? Figures(*value) : Figures();
+}
+
+struct FigureOutput {
+  bool json = false;
+  std::string out;
+
+  Flags flags();
+  // Keeps what is known so far, if there is a file to keep it in.
+  void save(const Figures& figures) const;
+  void print(const Figures& figures) const;
+};
+
+}  // namespace dither

@@ -1,0 +1,80 @@
+#include "tools/measure/bench.h"
+
+#include <fmt/core.h>
+
+#include "engine/launches.h"
+#include "tools/measure/tally.h"
+#include "tools/measure/trial.h"
+
+namespace dither {
+namespace {
+
+constexpr Index kCeilingRepeats = 11;
+
+double product_ceiling(Device& device) {
+  const Index side = simulated(device) ? 128 : device.backend() == Backend::cpu ? 1536 : 8192;
+  const Trial trial(device, [&](Trial& t) {
+    const Tensor result = t.program().activation({1, side, side});
+    const Tensor a = t.random(result.shape(), result.dtype);
+    matmul(t.program(), a, t.random(result.shape(), result.dtype), result, {.transpose_b = true});
+  });
+  const double ms =
+      time_parts(device, {work_of(device, trial.launches())}, kCeilingRepeats)[0].median();
+  return trial.launches()[0].flops / ms / 1e9;
+}
+
+// The faster of the system's copy and our own, since on the CPU only ours uses every core.
+double copy_ceiling(Device& device) {
+  const Index count = Index{1} << (simulated(device)                  ? 16
+                                   : device.backend() == Backend::cpu ? 26
+                                                                      : 27);
+  const Tensor target = Tensor::persistent(DType::f32, {1, 1, count});
+  Tensor source;
+  const Trial trial(device, [&](Trial& t) {
+    copy(t.program(), source = t.random(target.shape(), target.dtype), target);
+  });
+  const auto system_copy = [&] {
+    device.copy(target.data(), source.data(), target.bytes(), Queue::compute);
+  };
+  const std::vector<Timings> times =
+      time_parts(device, {system_copy, work_of(device, trial.launches())}, kCeilingRepeats);
+  return static_cast<double>(2 * target.bytes()) / std::min(times[0].median(), times[1].median()) /
+         1e6;
+}
+
+}  // namespace
+
+Roofline measure_ceilings(Device& device) {
+  return {product_ceiling(device), copy_ceiling(device)};
+}
+
+Figures describe_device(const Device& device, const Roofline& ceilings) {
+  Figures figures{{"device", device.name()}};
+  if (simulated(device)) figures["warning"] = "times under gpusim mean nothing";
+  figures["product_ceiling_tflops"] = ceilings.tflops;
+  figures["copy_ceiling_gb_per_second"] = ceilings.gigabytes;
+  return figures;
+}
+
+Figures spread(const std::string& name, const Timings& timings, double parts) {
+  return {{name, timings.median() / parts},
+          {"least_ms", timings.least() / parts},
+          {"most_ms", timings.most() / parts}};
+}
+
+void warn_if_slow(const Device& device, const Program& program, Index runs) {
+  Total total;
+  for (const Launch& launch : program.launches()) total.add(launch);
+  const double tflop = total.flops * static_cast<double>(runs) / 1e12;
+  if (tflop < 50 || (device.backend() == Backend::cuda && !simulated(device))) return;
+  fmt::print(stderr,
+             "this is {:.0f} TFLOP of work, and a core does some 0.1 a second; --heads 2 "
+             "--batch-size 4 is far less\n",
+             tflop);
+}
+
+Flag repeats_flag(Index& repeats) {
+  return integer_flag("repeats", repeats, 1, 100'000, "How often each thing is timed");
+}
+
+}  // namespace dither

@@ -1,0 +1,212 @@
+#include "tools/measure/cases.h"
+
+#include <fmt/format.h>
+
+#include "engine/launches.h"
+#include "kernels/core/error.h"
+#include "kernels/euler/euler.h"
+#include "kernels/patches/patches.h"
+#include "models/rope.h"
+
+namespace dither {
+namespace {
+
+// Limits on a row's relative error. One rounding to bf16 is off by 0.4 of kRounded on average.
+constexpr double kRounded = 0x1p-8;
+constexpr double kRoundedOften = 2 * kRounded;
+constexpr double kFp32 = 0x1p-16;
+// Tensor cores cut off their fp32 sums, so over 65,536 tokens the errors all lean one way.
+constexpr double kLongSum = 0x1p-10;
+// The five steps multiply an early fp16 rounding by some 30, and by more for a small singular
+// value.
+constexpr double kOrthogonalised = 0x1p-5;
+
+struct Sizes : DitConfig {
+  Index images;
+
+  Shape tokens(Index cols) const { return {images, grid().tokens(), cols}; }
+  Shape per_image(Index cols = 1) const { return {images, 1, cols}; }
+};
+
+Trial::Recipe product(Shape input, Index outputs) {
+  return [=](Trial& trial) {
+    const Var x = trial.input("x", input, kRounded);
+    trial.output(linear(x, trial.weight(outputs, input.cols, kLongSum)), kRounded);
+  };
+}
+
+// As in the middle of a model: with a branch before it, and with the stream read again after it.
+void ada_norm_case(Trial& trial, const Sizes& s, bool centred) {
+  Residual x(trial.input("x", s.tokens(s.width()), kRoundedOften), {.centred = centred});
+  for (const std::string number : {"1", "2"}) {
+    const auto per_image = [&](const char* name) {
+      return trial.input(name + number, s.per_image(s.width()), kRoundedOften);
+    };
+    const Var gate = per_image("gate");
+    const Var shift = per_image("shift");
+    const Var scale = per_image("scale");
+    x.add_gated(gate, trial.input("branch" + number, s.tokens(s.width()), kRoundedOften));
+    trial.output(x.ada_norm(shift, scale), kRoundedOften);
+  }
+}
+
+void qk_rope_case(Trial& trial, const Sizes& s) {
+  const Var qkv = trial.input("qkv", s.tokens(3 * s.width()), kRounded);
+  normalise_and_rotate(qkv, golden_gate_rope(s.heads, s.head_dim, s.grid().side()));
+  trial.output(qkv, kRounded);
+}
+
+void attention_case(Trial& trial, const Sizes& s) {
+  trial.output(attend(trial.input("qkv", s.tokens(3 * s.width()), kRoundedOften), s.head_dim),
+               kRounded);
+}
+
+void swiglu_case(Trial& trial, const Sizes& s) {
+  trial.output(swiglu(trial.input("x", s.tokens(2 * s.ff_width()), kRounded)), kRounded);
+}
+
+void silu_case(Trial& trial, const Sizes& s) {
+  trial.output(silu(trial.input("x", s.per_image(s.width()), kRounded)), kRounded);
+}
+
+void embedding_case(Trial& trial, const Sizes& s) {
+  const Var x = trial.input("x", s.per_image(s.width()), kRounded);
+  const Weight table = trial.weight(s.classes, s.width(), kFp32);
+  trial.output(add_embedding(x, table, trial.counts(s.per_image(), DType::i32, s.classes)),
+               kRounded);
+}
+
+Tensor random_times(Trial& trial, const Sizes& s) {
+  return trial.random(s.per_image(), DType::f32, 0.1F, 0.5F);
+}
+
+void time_features_case(Trial& trial, const Sizes& s) {
+  trial.result("y", time_features(trial.tape(), random_times(trial, s)).value(), kRounded);
+}
+
+void patches_case(Trial& trial, const Sizes& s) {
+  const Tensor images = trial.counts(s.per_image(s.grid().image_values()), DType::u8, 256);
+  const Tensor flips = trial.counts(s.per_image(), DType::u8, 2);
+  const Tensor t = random_times(trial, s);
+  const Tensor step = trial.counts({}, DType::i64, 1000);
+  const Tensor noised = trial.program().activation(s.grid().shape(s.images));
+  const Tensor clean = Tensor::temporary(DType::f32, noised.shape());
+  trial.program().add([=](Binder& b) {
+    return kernels::NoisedPatches{b.read(images),
+                                  b.read(flips),
+                                  b.read(t),
+                                  b.read(step),
+                                  {},
+                                  b.write(noised),
+                                  b.write(clean),
+                                  s.grid(),
+                                  0,
+                                  0};
+  });
+  trial.result("noised", noised, kRounded);
+  trial.result("clean", clean, kFp32);
+}
+
+void squared_error_case(Trial& trial, const Sizes& s) {
+  const Shape patches = s.grid().shape(s.images);
+  const Var prediction = trial.input("prediction", patches, kRounded);
+  const Tensor target = trial.random(patches, DType::f32);
+  const Tensor losses = Tensor::temporary(DType::f32, s.per_image());
+  squared_error(prediction, target, random_times(trial, s), losses);
+  trial.result("losses", losses, kFp32);
+}
+
+void euler_case(Trial& trial, const Sizes& s) {
+  const Tensor state = trial.random(s.grid().shape(s.images), DType::f32);
+  const Tensor prediction = trial.random(state.shape(), compute_dtype(trial.backend()));
+  const Tensor fraction = trial.random({}, DType::f32, 0, 0.125F);
+  trial.program().add([=](Binder& b) {
+    return kernels::EulerStep{b.read(prediction), b.read(fraction), b.update(state)};
+  });
+  trial.result("state", state, kFp32);
+}
+
+void copy_case(Trial& trial, const Sizes& s) {
+  const Tensor target = trial.program().activation(s.grid().shape(s.images));
+  copy(trial.program(), trial.random(target.shape(), DType::f32), target);
+  trial.result("y", target, kRounded);
+}
+
+void l2_norm_case(Trial& trial, const Sizes& s) {
+  const Tensor norm = Tensor::temporary(DType::f32, {});
+  l2_norm(trial.program(), trial.random({1, 1, s.layers * 6 * s.width() * s.width()}, DType::f32),
+          norm);
+  trial.result("y", norm, kFp32);
+}
+
+// The weights start as zeros, so they end as the update itself.
+Trial::Recipe update(const Sizes& s, WeightSpec spec, OptimizerConfig config) {
+  return [=](Trial& trial) {
+    auto& parameters = trial.own<Parameters>(trial.backend());
+    parameters.add_layers(s.layers, [&](Index) { parameters.add("weight", spec); });
+    const Optimizer& optimizer = trial.update(parameters, config);
+    const double limit = config.muon ? kOrthogonalised : kFp32;
+    const Tensor master = parameters.stacks().front().master;
+    trial.result("weights", master, limit);
+    trial.result("average", master.within(optimizer.averages()), limit);
+    trial.result("bf16 copy", parameters.rounded() ? master.within(parameters.rounded()) : master,
+                 limit + kRounded);
+    // Without them Adam's first step would be only the gradient's sign.
+    for (const Tensor& moment : optimizer.moments()) {
+      if (!config.muon) trial.randomise(moment, 0.25F, 2);
+      trial.result("moment", moment, kFp32);
+    }
+  };
+}
+
+}  // namespace
+
+std::vector<Case> cases(const DitConfig& model, Index images, const std::string& part) {
+  const Sizes s{model, images};
+  const auto sized = [s](auto function, auto... more) {
+    return [=](Trial& trial) { function(trial, s, more...); };
+  };
+  const Index d = s.width();
+  const Index ff = s.ff_width();
+  const Index patch = s.grid().padded_values();
+  const OptimizerConfig muon{.muon = true};
+  std::vector<Case> all{
+      {"attention", sized(attention_case)},
+      {"qk_rope", sized(qk_rope_case)},
+      {"ada_norm layer", sized(ada_norm_case, true)},
+      {"ada_norm rms", sized(ada_norm_case, false)},
+      {"swiglu", sized(swiglu_case)},
+      {"linear qkv", product(s.tokens(d), 3 * d)},
+      {"linear attention_out", product(s.tokens(d), d)},
+      {"linear ff_in", product(s.tokens(d), 2 * ff)},
+      {"linear ff_out", product(s.tokens(ff), d)},
+      {"linear modulation", product(s.per_image(d), 6 * d)},
+      {"linear final", product(s.tokens(d), patch)},
+      {"adam", update(s, {6 * d, d, Role::hidden}, {})},
+      {"muon qkv", update(s, {3 * d, d, Role::core, 3}, muon)},
+      {"muon ff_in", update(s, {2 * ff, d, Role::core}, muon)},
+      {"muon ff_out", update(s, {d, ff, Role::core}, muon)},
+      {"l2_norm", sized(l2_norm_case)},
+      {"patches", sized(patches_case)},
+      {"squared_error", sized(squared_error_case)},
+      {"time_features", sized(time_features_case)},
+      {"silu", sized(silu_case)},
+      {"embedding", sized(embedding_case)},
+      {"euler", sized(euler_case)},
+      {"copy", sized(copy_case)},
+  };
+  std::vector<std::string> names;
+  std::erase_if(all, [&](const Case& one) {
+    names.push_back(one.name);
+    return one.name.find(part) == std::string::npos;
+  });
+  require(!all.empty(), "no case has '{}' in its name; there are: {}", part,
+          fmt::join(names, ", "));
+  return all;
+}
+
+Flag only_flag(std::string& part) {
+  return text_flag("only", part, "TEXT", "Only the cases with this in their names");
+}
+
+}  // namespace dither
