@@ -38,7 +38,7 @@ class Device {
   virtual Context context() const = 0;
   // What can safely be allocated.
   virtual Index free_bytes() const = 0;
-  // On a GPU, all that is in use now; on the CPU, the most that this process has held.
+  // On a GPU, all that is in use; on the CPU, what this process holds.
   virtual Index used_bytes() const = 0;
   // Of the last level.
   virtual Index cache_bytes() const = 0;

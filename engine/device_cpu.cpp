@@ -1,5 +1,5 @@
 #include <omp.h>
-#include <sys/resource.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <chrono>
@@ -38,16 +38,16 @@ class CpuDevice final : public Device {
   Context context() const override { return Cpu{}; }
   // A little is left for decoding images, for BLAS, and for a tensor on its way to a file.
   Index free_bytes() const override { return free_host_bytes() / 16 * 15; }
-  Index used_bytes() const override {
-    rusage usage{};
-    getrusage(RUSAGE_SELF, &usage);
-    return Index{usage.ru_maxrss} << 10;
-  }
+  Index used_bytes() const override { return resident_bytes(); }
   Index cache_bytes() const override { return sysconf(_SC_LEVEL3_CACHE_SIZE); }
 
   Memory allocate(Index bytes) override {
-    void* memory = std::aligned_alloc(kAlignment, round_up(bytes, kAlignment));
+    // With small pages, a product that walks down a matrix misses the TLB on every row.
+    constexpr Index kHugePage = 2 << 20;
+    const Index alignment = bytes < kHugePage ? kAlignment : kHugePage;
+    void* memory = std::aligned_alloc(alignment, round_up(bytes, alignment));
     require(memory != nullptr, "cannot allocate {} bytes", bytes);
+    if (alignment == kHugePage) madvise(memory, bytes, MADV_HUGEPAGE);
     return {static_cast<std::byte*>(memory), std::free};
   }
   Memory allocate_pinned(Index bytes) override { return allocate(bytes); }

@@ -44,7 +44,15 @@ std::string read_file(const fs::path& path) {
   return content;
 }
 
-AtomicFile::AtomicFile(const fs::path& path) : File(path.string() + kSuffix, "wb"), target_(path) {}
+// The rename would replace whatever has the name, even /dev/null or a link.
+static fs::path replaceable(const fs::path& path) {
+  require(!fs::exists(path) || fs::is_regular_file(path), "{} is not a regular file",
+          path.string());
+  return fs::is_symlink(path) ? fs::weakly_canonical(path) : path;
+}
+
+AtomicFile::AtomicFile(const fs::path& path)
+    : File(replaceable(path).string() + kSuffix, "wb"), target_(replaceable(path)) {}
 
 AtomicFile::~AtomicFile() {
   std::error_code already_committed;

@@ -50,4 +50,6 @@ Index free_host_bytes(const fs::path& root) {
   return std::max<Index>(room, 0);
 }
 
+Index resident_bytes() { return read_number("/proc/self/status", "VmRSS:").value_or(0) << 10; }
+
 }  // namespace dither

@@ -9,4 +9,7 @@ namespace dither {
 // the limit of every control group that it is in. Containers and Slurm set those.
 Index free_host_bytes(const fs::path& root = "/");
 
+// What it holds now.
+Index resident_bytes();
+
 }  // namespace dither

@@ -75,9 +75,11 @@ class Iteration {
     matmul(program_, tall_ ? x : m, tall_ ? m : x, result, {.beta = a}, a == 0 ? Tensor{} : x);
     return result;
   }
+  // All of these are polynomials in X Xᵀ, so they commute, and their products are symmetric.
   Tensor product(const Tensor& a, const Tensor& b, kernels::MatmulOptions options,
                  const Tensor& addend = {}) const {
     Tensor square = Tensor::temporary(a.dtype, {a.batch, side_, side_});
+    options.symmetric = true;
     matmul(program_, a, b, square, options, addend);
     return square;
   }

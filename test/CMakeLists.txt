@@ -7,6 +7,7 @@ add_executable(dither_test ${sources})
 target_compile_options(dither_test PRIVATE -O1)
 target_link_libraries(dither_test PRIVATE dither_tools dither_catch PkgConfig::codecs)
 add_dependencies(dither_test dither)
+target_compile_definitions(dither_test PRIVATE DITHER_SOURCE="${PROJECT_SOURCE_DIR}")
 
 # The tests find their data beside the program, so that the two can be carried off together.
 file(GLOB cases CONFIGURE_DEPENDS parity/*.json)
@@ -24,12 +25,13 @@ function(add_tests device)
   endforeach()
 endfunction()
 
-set(on_each_device kernels engine optim models parity train)
+set(on_each_device kernels engine optim models parity train bench)
 add_tests(cpu TAGS ${on_each_device} host)
 if(DITHER_CUDA)
   add_subdirectory(gpusim)
   add_test(NAME cuda.wide_accesses
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/kernels/wide-accesses.sh $<TARGET_FILE:dither_kernels>)
+  add_test(NAME cuda.report COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/tools/gpu-report.sh ${PROJECT_BINARY_DIR})
   add_tests(cuda TAGS ${on_each_device}
     LAUNCHER ${CMAKE_CURRENT_SOURCE_DIR}/with-gpu.sh $<TARGET_FILE:gpusim>)
 endif()

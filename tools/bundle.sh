@@ -4,17 +4,17 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-DITHER_CUDA=on tools/setup.sh -DDITHER_TESTS=ON
-cmake --build build --parallel "$(nproc)" --target dither dither_test gpusim
+DITHER_CUDA=on DITHER_CUDNN=on tools/setup.sh -DDITHER_TESTS=ON
+cmake --build build --parallel "$(nproc)" --target dither dither_test dither_record dither_cudnn gpusim
 
 staging=$(mktemp -d)
 trap 'rm -rf "$staging"' EXIT
 bundle=$staging/dither-gpu
 mkdir -p "$bundle/lib"
-cp -a build/{dither,dither_test,gpusim-libs,parity} tools/gpu-report.sh "$bundle"
+cp -a build/{dither,dither_test,dither_record,libdither_cudnn.so,gpusim-libs,parity} tools/{gpu-report.sh,baseline} "$bundle"
 ldd build/dither build/dither_test | awk '$2 == "=>" { print $3 }' | sort -u |
   grep -Ev '/lib(cudart|cublasLt|c|m|mvec|dl|rt|pthread)\.so' | xargs cp -L -t "$bundle/lib"
-strip "$bundle"/{dither,dither_test}
+strip "$bundle"/{dither,dither_test,dither_record,libdither_cudnn.so}
 {
   git describe --always --dirty 2>/dev/null || true
   echo "built with $(getconf GNU_LIBC_VERSION)"

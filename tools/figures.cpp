@@ -73,9 +73,18 @@ std::string to_text(const Figures& figures) {
   return tables + (tables.empty() || values.empty() ? "" : "\n") + values;
 }
 
+Flag result_file_flag(const std::string& name, std::string& path, std::string help) {
+  Flag flag = path_flag(name, path, std::move(help));
+  flag.set = [&path](const std::string& text) {
+    const AtomicFile can_be_written(text);
+    path = text;
+  };
+  return flag;
+}
+
 Flags FigureOutput::flags() {
   return {toggle_flag("json", json, "Print JSON"),
-          path_flag("out", out, "Also write the JSON to this file")};
+          result_file_flag("out", out, "Also write the JSON to this file")};
 }
 
 void FigureOutput::save(const Figures& figures) const {

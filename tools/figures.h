@@ -18,6 +18,9 @@ Figures or_null(const std::optional<T>& value) {
   return value ? Figures(*value) : Figures();
 }
 
+// A path that cannot be written is refused at once, rather than after the work.
+Flag result_file_flag(const std::string& name, std::string& path, std::string help);
+
 struct FigureOutput {
   bool json = false;
   std::string out;

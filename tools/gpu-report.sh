@@ -1,82 +1,141 @@
 #!/usr/bin/env bash
-# gpu-report.sh [--gpusim] [FOLDER [FLAGS...]]
+# gpu-report.sh [--rehearse] [--out FOLDER] [STAGE...]
 #
-# Runs the CUDA tests, times the proxy's and DiT-L's steps, and trains DiT-L for a moment. The
-# results go to FOLDER (gpu-report/). FLAGS, such as --micro-batch 32, go to every timing and to the
-# training. It needs no network, and runs from the bundle that tools/bundle.sh makes. --gpusim
-# tries the bundle without a GPU; the times then mean nothing.
+# Tests and times Dither on a GPU, in stages, the most valuable first. Without STAGE it runs all;
+# --list names them. Each has a time limit, and its figures go to FOLDER/<card>.json and .md as soon
+# as it ends, beside those of earlier runs. FOLDER is docs/results, or gpu-report/ outside a checkout.
+# It runs from the bundle that tools/bundle.sh makes, and needs no network.
+#
+# --rehearse runs the stages at toy sizes under gpusim, with the baseline on the CPU, into a new
+# temporary folder. DITHER_STAGE_SECONDS sets the time limit.
 set -euo pipefail
 
+all_stages=(check step-dit-l step-proxy kernels optimizer baseline-dit-l baseline-proxy
+  baseline-sample tests train step-dit-l-adam step-proxy-adam kernels-proxy sample-dit-l sample-proxy)
+limit=${DITHER_STAGE_SECONDS:-450}
 here=$(cd "$(dirname "$0")" && pwd)
-simulate=
-if [[ ${1:-} == --gpusim ]]; then
-  simulate=yes
+published=$here/../docs/results
+
+rehearse='' results='' stages=()
+while (($#)); do
+  case $1 in
+    --rehearse) rehearse=yes ;;
+    --out) results=${2:?--out needs a folder} && shift ;;
+    --list) printf '%s\n' "${all_stages[@]}" && exit ;;
+    -h | --help) sed -n '2,/^set /s/^# \?//p' "$0" && exit ;;
+    *)
+      [[ " ${all_stages[*]} " == *" $1 "* ]] || { echo "$1 is no flag or stage; see --help and --list" >&2 && exit 2; }
+      stages+=("$1")
+      ;;
+  esac
   shift
-fi
-results=${1:-gpu-report}
-flags=("${@:2}")
-mkdir -p "$results"
+done
+((${#stages[@]})) || stages=("${all_stages[@]}")
+
 scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
+running=
+trap '[[ -z $running ]] || kill "$running"; rm -rf "$scratch"' EXIT
 
 bundle=$here
+python=("${DITHER_PYTHON:-python3}")
 if [[ ! -x $bundle/dither_test ]]; then
   archive=$here/../build/dither-gpu.tar.gz
   # Where the build is at hand, the bundle is made anew, so that it is never behind the source.
   [[ -f $archive && ! -f $here/../build/build.ninja ]] || "$here/bundle.sh"
   tar -xzf "$archive" -C "$scratch"
   bundle=$scratch/dither-gpu
+  python=("$here/baseline/python.sh")
+  [[ -n $results$rehearse ]] || results=$published
 fi
+[[ -n $results || -z $rehearse ]] || results=$(mktemp -d -t dither-rehearsal.XXXXXX)
+results=${results:-gpu-report}
+if [[ -n $rehearse && $(realpath -m "$results") == "$(realpath -m "$published")" ]]; then
+  echo "a rehearsal is no result, so it cannot go to $results" >&2
+  exit 2
+fi
+mkdir -p "$results"
 
 # Where PyTorch is installed, CUDA's libraries may be nowhere but in its wheels.
-wheels=$(python3 -c 'import nvidia; print(*(p + "/cu13/lib" for p in nvidia.__path__), sep=":")' 2>/dev/null || true)
-libraries=${simulate:+$bundle/gpusim-libs:}$bundle/lib:${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}
+wheels=$(python3 -c 'import nvidia; print(*(f"{p}/{part}/lib" for p in nvidia.__path__ for part in ("cu13", "cudnn")), sep=":")' 2>/dev/null || true)
+libraries=${rehearse:+$bundle/gpusim-libs:}$bundle/lib:${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}
 libraries+=${wheels:+$wheels:}${CUDA_HOME:-/usr/local/cuda}/lib64
-bundled() { LD_LIBRARY_PATH=$libraries DITHER_TEST_DEVICE=cuda "$bundle/$1" "${@:2}"; }
+bundled=(env "LD_LIBRARY_PATH=$libraries" DITHER_TEST_DEVICE=cuda)
+dither=("${bundled[@]}" "$bundle/dither")
 
-report=$results/report.txt
-say() { echo "$@" | tee -a "$report"; }
-failures=0
-# Runs one part, logs all of it, and shows its end. A failure does not stop the other parts.
-part() {
-  local status=0
-  say "== $1"
-  "${@:2}" >"$scratch/output" 2>&1 || status=$?
-  { echo "== $1"; cat "$scratch/output"; } >>"$results/log.txt"
-  say "$(tail -n 12 "$scratch/output" | grep -v '^$')"
-  ((status == 0)) || { say "FAILED with status $status"; failures=$((failures + 1)); }
-}
-
-machine() {
-  cat "$bundle/VERSION"
-  nvidia-smi --query-gpu=name,driver_version,memory.total,power.limit --format=csv,noheader || true
-  LD_LIBRARY_PATH=$libraries ldd "$bundle/dither" | grep -E 'libcu|not found'
-  bundled dither bench step --device cuda --heads 1 --layers 1 --image-size 16 --batch-size 1 >/dev/null
-}
-
-timing() { bundled dither bench step --device cuda --json "$@" "${flags[@]}" | tee -a "$results/steps.jsonl"; }
+toy=() few=() widths=256,512,1024 batches=64,256,1024 tests='~[host]~[.]' baseline_device=cuda
+if [[ -n $rehearse ]]; then
+  toy=(--heads 1 --layers 1 --image-size 32 --batch-size 2) few=(--repeats 2)
+  widths=128,256 batches=1,2 tests='~[host]~[.]~[large]' baseline_device=cpu
+fi
 
 # 256 grey images of random bytes, in two classes.
-training() {
+make_data() {
   { printf '\0\0\10\3\0\0\1\0\0\0\1\0\0\0\1\0'; head -c $((256 ** 3)) /dev/urandom; } >"$scratch/images-idx3"
   { printf '\0\0\10\1\0\0\1\0\1'; head -c 255 /dev/zero; } >"$scratch/labels-idx1"
-  bundled dither train --device cuda --data "$scratch/images-idx3" --out "$scratch/run" \
-    --classes 1000 --muon --steps 20 --sample-steps 4 "${flags[@]}" &&
-    cp "$scratch/run/metrics.jsonl" "$results/metrics.jsonl"
 }
 
-rm -f "$report" "$results"/{log.txt,steps.jsonl,metrics.jsonl}
-part "the machine" machine
-if ((failures)); then
-  say "This needs a GPU, its driver, and libcudart.so.13 and libcublasLt.so.13 in LD_LIBRARY_PATH,"
-  say "in CUDA_HOME/lib64, or in the wheels that python3 sees."
+figures=$scratch/figures.json
+# Sets `line` to a stage's command.
+choose_line() {
+  local model=() compare
+  [[ $1 != *proxy* ]] || model=(--heads 2)
+  local common=(--device cuda "${model[@]}" "${toy[@]}" --out "$figures")
+  compare=("${python[@]}" "$bundle/baseline" compare --dither "${dither[*]@Q}" --dither-device cuda
+    --device "$baseline_device" "--flags=${toy[*]} ${few[*]}" --out "$figures")
+  case $1 in
+    check) line=("${dither[@]}" check "${common[@]}") ;;
+    step-*-adam) line=("${dither[@]}" bench step "${common[@]}" "${few[@]}") ;;
+    step-*) line=("${dither[@]}" bench step --muon "${common[@]}" "${few[@]}") ;;
+    kernels*) line=("${dither[@]}" bench kernels "${common[@]}" "${few[@]}") ;;
+    sample-*) line=("${dither[@]}" bench sample "${common[@]}" "${few[@]}") ;;
+    optimizer) line=("${dither[@]}" bench optimizer --widths "$widths" --batch-sizes "$batches" "${common[@]}" "${few[@]}") ;;
+    baseline-sample) line=("${compare[@]}" --models dit-l proxy --work sample) ;;
+    baseline-*) line=("${compare[@]}" --models "${1#baseline-}" --work adam muon) ;;
+    tests) line=("${bundled[@]}" "$bundle/dither_test" "$tests") ;;
+    train)
+      make_data
+      line=("${dither[@]}" train --device cuda --data "$scratch/images-idx3" --out "$scratch/run"
+        --classes 1000 --muon --steps 20 --sample-steps 4 "${toy[@]}")
+      ;;
+  esac
+}
+
+device=$(timeout 60 "${dither[@]}" check --device cuda --only copy --batch-size 1 | sed -n 's/^device  *//p' || true)
+if [[ -z $device ]]; then
+  echo "This needs a GPU, its driver, and libcudart.so.13 and libcublasLt.so.13 in LD_LIBRARY_PATH," >&2
+  echo "in CUDA_HOME/lib64, or in the wheels that python3 sees." >&2
   exit 1
 fi
-part "tests" bundled dither_test '~[host]'
-part "proxy, Adam" timing --heads 2
-part "proxy, Muon" timing --heads 2 --muon
-part "DiT-L, Adam" timing
-part "DiT-L, Muon" timing --muon
-part "DiT-L trains" training
-say "$failures parts failed; the results are in $results"
-((failures == 0))
+card=$(tr -cs 'A-Za-z0-9\n' - <<<"${device#NVIDIA }" | tr '[:upper:]' '[:lower:]')
+report=$results/$card
+# A folder of its own starts from what is published, so that it can be copied over that.
+[[ -f $report.json || ! -f $published/$card.json ]] || cp "$published/$card.json" "$report.json"
+build=$(head -n 1 "$bundle/VERSION")
+build+=$(nvidia-smi --query-gpu=driver_version,power.limit --format=csv,noheader 2>/dev/null | sed -n '1s/^/, driver /p' || true)
+
+failed=()
+for stage in "${stages[@]}"; do
+  echo "== $stage" | tee -a "$report.log"
+  choose_line "$stage"
+  start=$SECONDS status=0
+  # timeout ends the stage's whole process group, which a Ctrl-C reaches only through the trap.
+  timeout --kill-after 10 "$limit" "${line[@]}" >"$scratch/output" 2>&1 </dev/null &
+  running=$!
+  wait "$running" || status=$?
+  running=
+  case $status in
+    0) outcome=ok ;;
+    124) outcome="stopped after $limit s" ;;
+    *) outcome="failed with status $status" ;;
+  esac
+  cat "$scratch/output" >>"$report.log"
+  tail -n 18 "$scratch/output" | cut -c 1-160
+  echo "$stage: $outcome" | tee -a "$report.log"
+  found=()
+  [[ ! -s $figures ]] || found=("$figures")
+  "${bundled[@]}" "$bundle/dither_record" "$report" "$stage" "$outcome" $((SECONDS - start)) "$build" "${found[@]}" || status=1
+  ((status == 0)) || failed+=("$stage")
+  rm -rf "$figures" "$scratch/run"
+done
+echo "${#failed[@]} of ${#stages[@]} stages failed${failed[*]:+: ${failed[*]}}; see $report.md and $report.log"
+((${#failed[@]} == 0))

@@ -4,7 +4,7 @@
 
 #include "kernels/attention/attention.h"
 #include "kernels/core/parallel.h"
-#include "kernels/matmul/blas.h"
+#include "kernels/matmul/gemm.h"
 
 namespace dither::kernels {
 namespace {
@@ -29,8 +29,8 @@ struct Head {
 
   template <class Void>
   auto rows(const View<Void>& view, Index first, Index count, Part part = kQ) const {
-    return matrix(view.template at<float>({image, first, part * width + head * dim}), count, dim,
-                  view.row_stride);
+    auto* start = view.template at<float>({image, first, part * width + head * dim});
+    return Matrix<std::remove_pointer_t<decltype(start)>>{start, count, dim, view.row_stride};
   }
   template <class Void>
   auto all(const View<Void>& view, Part part) const {
@@ -76,12 +76,12 @@ void run(const Cpu&, const Attention& args) {
     float* log_sums = args.log_sums.at<float>({h.image, h.head});
     for (Index first = 0; first < h.tokens; first += kQueries) {
       const Index count = std::min(kQueries, h.tokens - first);
-      const auto weights = matrix(Cpu::scratch(count * h.tokens), count, h.tokens, h.tokens);
-      gemm(weights, h.rows(args.qkv, first, count), h.all(args.qkv, kK).transposed(), h.scale());
+      const Matrix<float> weights{Cpu::scratch(count * h.tokens), count, h.tokens, h.tokens};
+      gemm({weights, h.rows(args.qkv, first, count), h.all(args.qkv, kK).transposed(), h.scale()});
       for (Index i = 0; i < count; ++i) {
-        log_sums[first + i] = kLog2E * softmax(weights.row(i), h.tokens);
+        log_sums[first + i] = kLog2E * softmax(weights.at(i), h.tokens);
       }
-      gemm(h.rows(args.out, first, count), weights, h.all(args.qkv, kV));
+      gemm({h.rows(args.out, first, count), weights, h.all(args.qkv, kV)});
     }
   });
 }
@@ -92,19 +92,21 @@ void run(const Cpu&, const AttentionBackward& args) {
     const float* log_sums = args.log_sums.at<float>({h.image, h.head});
     for (Index first = 0; first < h.tokens; first += kQueries) {
       const Index count = std::min(kQueries, h.tokens - first);
-      const auto weights = matrix(Cpu::scratch(2 * count * h.tokens), count, h.tokens, h.tokens);
-      const auto d_scores = matrix(weights.row(count), count, h.tokens, h.tokens);
+      const Matrix<float> weights{Cpu::scratch(2 * count * h.tokens), count, h.tokens, h.tokens};
+      const Matrix<float> d_scores = weights.part(count, 0, count, h.tokens);
       const auto q = h.rows(args.qkv, first, count);
       const auto d_out = h.rows(args.d_out, first, count);
-      gemm(weights, q, h.all(args.qkv, kK).transposed(), h.scale());
-      gemm(d_scores, d_out, h.all(args.qkv, kV).transposed());
+      gemm({weights, q, h.all(args.qkv, kK).transposed(), h.scale()});
+      gemm({d_scores, d_out, h.all(args.qkv, kV).transposed()});
       for (Index i = 0; i < count; ++i) {
-        softmax_backward(weights.row(i), d_scores.row(i), h.tokens, log_sums[first + i] / kLog2E);
+        softmax_backward(weights.at(i), d_scores.at(i), h.tokens, log_sums[first + i] / kLog2E);
       }
-      const float keep = first == 0 ? 0 : 1;
-      gemm(h.rows(args.d_qkv, first, count), d_scores, h.all(args.qkv, kK), h.scale());
-      gemm(h.all(args.d_qkv, kK), d_scores.transposed(), q, h.scale(), keep);
-      gemm(h.all(args.d_qkv, kV), weights.transposed(), d_out, 1, keep);
+      const auto so_far = [&](Part part) {
+        return first == 0 ? Matrix<float>{} : h.all(args.d_qkv, part);
+      };
+      gemm({h.rows(args.d_qkv, first, count), d_scores, h.all(args.qkv, kK), h.scale()});
+      gemm({h.all(args.d_qkv, kK), d_scores.transposed(), q, h.scale(), so_far(kK)});
+      gemm({h.all(args.d_qkv, kV), weights.transposed(), d_out, 1, so_far(kV)});
     }
   });
 }

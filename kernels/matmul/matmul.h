@@ -11,6 +11,7 @@ struct MatmulOptions {
   bool transpose_b = false;
   float alpha = 1;
   float beta = 1;
+  bool symmetric = false;  // the result is, but for rounding, so one triangle may stand for both
 };
 
 struct Matmul {
@@ -21,11 +22,12 @@ struct Matmul {
   Out result;
   MatmulOptions options;
 
-  template <class Context>
-  double flops(const Context&) const {
+  double needed_flops() const {
     const Index depth = options.transpose_a ? a.rows : a.cols;
     return 2.0 * static_cast<double>(result.elements()) * static_cast<double>(depth);
   }
+  double flops(const Cpu&) const;
+  double flops(const Cuda&) const { return needed_flops(); }
 };
 
 void run(const Cpu& cpu, const Matmul& args);

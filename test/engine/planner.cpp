@@ -74,7 +74,7 @@ TEST_CASE("what cannot fit is refused before anything is allocated", "[engine]")
   const Tensor small = Tensor::persistent(DType::f32, {1, 1, 8});
   copy(program, {}, small);
   copy(program, {}, row_of(Index{1} << 46));
-  CHECK(error_of([&] { Executor(device(), program); }).starts_with("262144.0 GiB of memory"));
+  CHECK(error_of([&] { Executor(device(), program); }).starts_with("262144.00 GiB of memory"));
   CHECK(small.data() == nullptr);
 }
 

@@ -31,6 +31,16 @@ TEST_CASE("a failed write leaves the old file, and nothing else", "[host]") {
   CHECK(std::distance(fs::directory_iterator(scratch / ""), {}) == 1);
 }
 
+TEST_CASE("a write goes through a link, and replaces nothing but a file", "[host]") {
+  const Scratch here;
+  write_file(here / "file", "old");
+  fs::create_symlink("file", here / "link");
+  write_file(here / "link", "new");
+  CHECK(read_file(here / "file") == "new");
+  REQUIRE(shell("mkfifo " + here / "pipe").status == 0);
+  CHECK(error_of([&] { write_file(here / "pipe", ""); }).ends_with("is not a regular file"));
+}
+
 TEST_CASE("damaged safetensors files are refused", "[host]") {
   const auto with = [](const std::string& shape, const std::string& offsets) {
     return safetensors_file(

@@ -115,17 +115,21 @@ double limit(const std::string& name, double published_bf16_error, bool muon) {
   return 2 * published_bf16_error + (update && !(muon && in_block_product) ? 0.15 : 0.01);
 }
 
-void check_case(const std::string& name) {
+Outcome dither_replay(const std::string& words) { return dither("replay", words); }
+
+void check_case(const std::string& name, Outcome (*replay)(const std::string&) = dither_replay) {
   const Json recorded = Json::parse(read_file(program_folder() / "parity" / (name + ".json")));
   const Scratch scratch;
-  write_file(scratch / "flags.json", recorded["flags"].dump());
   StepSettings settings;
-  apply_flags(step_flags(settings), flags_from_json(recorded["flags"].dump(), name));
+  const FlagValues flags = flags_from_json(recorded["flags"].dump(), name);
+  apply_flags(step_flags(settings), flags);
+  std::string words =
+      fmt::format("{} --out {} --sample-steps 4", scratch / "case", scratch / "result");
+  for (const auto& [flag, value] : flags)
+    words += " --" + flag + (value == "true" ? "" : "=" + value);
   write_case(scratch / "case", settings, recorded["flags"]["steps"], recorded["seed"]);
 
-  const Outcome outcome =
-      dither("replay", fmt::format("{} --out {} --config {} --sample-steps 4", scratch / "case",
-                                   scratch / "result", scratch / "flags.json"));
+  const Outcome outcome = replay(words);
   CAPTURE(name, outcome.output);
   REQUIRE(outcome.status == 0);
   const SafetensorsFile given(scratch / "case");
@@ -143,8 +147,23 @@ TEST_CASE("replay agrees with the published trainer", "[parity]") {
   check_case(GENERATE("tiny-adam", "tiny-muon", "ragged-muon-rms", "proxy-2-layers-muon"));
 }
 
+TEST_CASE("replay agrees with our PyTorch baseline on RMSNorm", "[parity]") {
+  check_case("ragged-rms-norm");
+}
+
 TEST_CASE("replay agrees with the published trainer at DiT-L's width", "[parity][large]") {
   check_case("dit-l-1-layer-muon");
+}
+
+// Hidden, because it installs PyTorch if need be.
+TEST_CASE("the baseline agrees with the published trainer", "[.baseline]") {
+  check_case(GENERATE("tiny-adam", "tiny-muon", "ragged-muon-rms", "ragged-rms-norm",
+                      "proxy-2-layers-muon", "dit-l-1-layer-muon"),
+             [](const std::string& words) {
+               return shell(fmt::format("'{0}/python.sh' '{0}' replay --device {1} {2}",
+                                        DITHER_SOURCE "/tools/baseline", on_cuda() ? "cuda" : "cpu",
+                                        words));
+             });
 }
 
 }  // namespace

@@ -121,6 +121,24 @@ TEST_CASE("a continued run equals an unbroken one, bit for bit", "[train]") {
   }
 }
 
+TEST_CASE("train chooses a micro-batch that fits, and keeps it when it continues", "[train]") {
+  const Workspace here;
+  const std::string batch = "--batch-size 60 ";
+  const Outcome plan = dither("plan",
+                              "--json --heads 1 --head-dim 64 --layers 1 --image-size 12 "
+                              "--patch-size 4 --classes 2 --micro-batch 25 " +
+                                  batch);
+  const double gibibytes = Json::parse(plan.output)["memory_bytes"].get<double>() / (1 << 30);
+
+  CHECK(here.train("tight", fmt::format("{} --steps 2 --max-memory {}", batch, gibibytes))
+            .says("micro-batch: 20 images at a time;"));
+  CHECK(here.train("tight", batch + "--steps 4 --max-memory 9")
+            .says("20 images at a time, as before"));
+  CHECK(!here.train("named", batch + "--steps 4 --micro-batch 20").says("micro-batch:"));
+  CHECK(here.log("tight") == here.log("named"));
+  CHECK(here.train("none", "--max-memory 0.001").says("even in micro-batches of 1,"));
+}
+
 TEST_CASE("a signal saves the run, and a second trainer is kept out meanwhile", "[train]") {
   const Workspace here;
   const std::string line = dither_line("train", here.words("run", "--steps 1000000"));

@@ -12,8 +12,8 @@ from typing import Any
 import torch
 
 MODELS = {
-    "dit-l": "",
-    "proxy": "--heads 2",
+    "dit-l": "--batch-size 256",
+    "proxy": "--heads 2 --batch-size 256",
     "small": "--heads 1 --layers 4 --image-size 28 --patch-size 7 --classes 10 --batch-size 64",
     "proxy-4": "--heads 2 --batch-size 4",
 }
@@ -21,16 +21,22 @@ MODELS = {
 WORK = {
     "adam": ("bench step", "step_ms"),
     "muon": ("bench step --muon", "step_ms"),
-    "sample": ("bench sample --batch-size 64", "batch_ms"),
+    "sample": ("bench sample", "batch_ms"),
 }
-# glibc would return every large tensor to the system, and PyTorch would pay to get it back.
-KEEP_FREED_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**40)}
+# What Dither's arena has: memory that is not handed back to the system, in huge pages.
+FAST_MALLOC = {
+    "GLIBC_TUNABLES": ":".join(
+        f"glibc.malloc.{setting}"
+        for setting in ("mmap_max=0", f"trim_threshold={2**40}", "hugetlb=1")
+    )
+}
 ROW = "{:<8} {:<7} {:>12} {:>12} {:>6}"
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--dither", default="build/dither", help="the command that starts Dither")
     parser.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto")
+    parser.add_argument("--dither-device", choices=["cpu", "cuda"], help="if not --device")
     parser.add_argument(
         "--models",
         nargs="+",
@@ -54,9 +60,11 @@ def measure(command: list[str], environment: dict[str, str]) -> dict[str, Any]:
 
 def compare_one(flags: argparse.Namespace, model: str, work: str) -> dict[str, Any]:
     command, figure = WORK[work]
-    words = shlex.split(f"{command} {MODELS[model]} {flags.flags} --device {flags.device}")
-    ours = measure([*shlex.split(flags.dither), *words, "--json"], {})
-    theirs = measure([sys.executable, str(Path(__file__).parent), *words], KEEP_FREED_MEMORY)
+    words = shlex.split(f"{command} {MODELS[model]} {flags.flags}")
+    dither = [*shlex.split(flags.dither), *words, "--device", flags.dither_device or flags.device]
+    baseline = [sys.executable, str(Path(__file__).parent), *words, "--device", flags.device]
+    ours = measure([*dither, "--json"], {})
+    theirs = measure(baseline, FAST_MALLOC)
     row: dict[str, Any] = {"model": model, "work": work}
     for program, figures in {"dither": ours, "pytorch": theirs}.items():
         row[f"{program}_ms"] = figures.get(figure)
@@ -78,7 +86,9 @@ def compare(flags: argparse.Namespace) -> bool:
         for work in flags.work:
             rows.append(compare_one(flags, model, work))
             if flags.out:
-                flags.out.write_text(json.dumps({"ratios": rows}) + "\n")
+                draft = flags.out.with_suffix(".partial")
+                draft.write_text(json.dumps({"ratios": rows}) + "\n")
+                draft.replace(flags.out)
     print(ROW.format("model", "work", "Dither, ms", "PyTorch, ms", "ratio"))
     for row in rows:
         figures = (row[key] for key in ("dither_ms", "pytorch_ms", "ratio"))

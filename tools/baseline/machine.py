@@ -25,6 +25,8 @@ class Machine:
         self.dtype = torch.bfloat16 if narrow else torch.float32
         self.newton_schulz_dtype = torch.float16 if narrow else torch.float32
         self.compiles = settings.compile == "on"
+        # Past this many shapes of one function, PyTorch would quietly stop compiling it.
+        torch._dynamo.config.recompile_limit = 64
 
     def name(self) -> str:
         if self.cuda:

@@ -1,12 +1,6 @@
-#include <fmt/format.h>
-
-#include <set>
-
 #include "kernels/core/error.h"
 #include "tools/commands/command.h"
-#include "tools/figures.h"
-#include "tools/measure/cases.h"
-#include "tools/measure/row_error.h"
+#include "tools/measure/agreement.h"
 #include "tools/settings.h"
 
 namespace dither {
@@ -16,34 +10,6 @@ namespace {
 constexpr DitConfig kRagged{
     .heads = 3, .head_dim = 64, .layers = 2, .image_size = 49, .patch_size = 7, .classes = 7};
 constexpr Index kRaggedImages = 3;
-
-std::string variants_of(const Trial& trial) {
-  std::set<std::string> variants;
-  for (const Launch& launch : trial.launches()) variants.insert(launch.variant);
-  return fmt::format("{}", fmt::join(variants, "+"));
-}
-
-// The result that is nearest to its limit, or furthest past it.
-Figures compare(Device& gpu, Device& cpu, const Case& one) {
-  const Trial tried(gpu, one.recipe);
-  tried.executor().run();
-  const Trial reference(cpu, one.recipe);
-  reference.executor().run();
-
-  Figures worst;
-  double most = -1;
-  for (std::size_t i = 0; i < tried.results().size(); ++i) {
-    const auto& [name, tensor, limit] = tried.results()[i];
-    const double error = worst_row_error(
-        tried.values(tensor), reference.values(reference.results().at(i).tensor), tensor.cols);
-    if (error / limit <= most) continue;
-    most = error / limit;
-    worst = {{"case", one.name},     {"variant", variants_of(tried)},
-             {"worst_result", name}, {"error", error},
-             {"limit", limit},       {"verdict", error <= limit ? "ok" : "WRONG"}};
-  }
-  return worst;
-}
 
 class Check final : public Command {
  public:
@@ -72,7 +38,7 @@ class Check final : public Command {
       for (const Case& one : suite) {
         Figures row{{"sizes", sizes}};
         try {
-          row.update(compare(*gpu, *cpu, one));
+          row.update(agreement(*gpu, *cpu, one));
         } catch (const Error& error) {
           output_.print(figures);
           fail("{} at the {} sizes: {}", one.name, sizes, error.what());

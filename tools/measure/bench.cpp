@@ -12,7 +12,8 @@ namespace {
 constexpr Index kCeilingRepeats = 11;
 
 double product_ceiling(Device& device) {
-  const Index side = simulated(device) ? 128 : device.backend() == Backend::cpu ? 1536 : 8192;
+  Index side = simulated(device) ? 128 : device.backend() == Backend::cpu ? 1536 : 8192;
+  while (side > 128 && 4 * side * side * size_of(DType::f32) > device.room()) side /= 2;
   const Trial trial(device, [&](Trial& t) {
     const Tensor result = t.program().activation({1, side, side});
     const Tensor a = t.random(result.shape(), result.dtype);
@@ -25,9 +26,8 @@ double product_ceiling(Device& device) {
 
 // The faster of the system's copy and our own, since on the CPU only ours uses every core.
 double copy_ceiling(Device& device) {
-  const Index count = Index{1} << (simulated(device)                  ? 16
-                                   : device.backend() == Backend::cpu ? 26
-                                                                      : 27);
+  Index count = Index{1} << (simulated(device) ? 16 : device.backend() == Backend::cpu ? 26 : 27);
+  while (count > kSlice && 3 * count * size_of(DType::f32) > device.room()) count /= 2;
   const Tensor target = Tensor::persistent(DType::f32, {1, 1, count});
   Tensor source;
   const Trial trial(device, [&](Trial& t) {

@@ -66,7 +66,8 @@ void Profile::write_trace(const std::string& path) const {
 }
 
 Flag trace_flag(std::string& path) {
-  return path_flag("trace", path, "Write each launch's time to this JSON file, for Perfetto");
+  return result_file_flag("trace", path,
+                          "Write each launch's time to this JSON file, for Perfetto");
 }
 
 }  // namespace dither

@@ -128,6 +128,30 @@ TEST_CASE_METHOD(Relay, "memory calls check their arguments", "[streams]") {
   CHECK(cudaMalloc(&too_much, free + 1) == cudaErrorMemoryAllocation);
 }
 
+TEST_CASE_METHOD(Relay, "a graph can time its parts only with external events", "[streams]") {
+  const unsigned flags = GENERATE(cudaEventRecordExternal, cudaEventRecordDefault);
+  cudaEvent_t mark = nullptr;
+  REQUIRE_OK(cudaEventCreate(&mark));
+  CHECK(cudaEventRecordWithFlags(mark, producer, cudaEventRecordExternal) == cudaErrorInvalidValue);
+
+  begin();
+  cudaStreamCaptureStatus status{};
+  REQUIRE_OK(cudaStreamIsCapturing(producer, &status));
+  CHECK(status == cudaStreamCaptureStatusActive);
+  REQUIRE_OK(cudaEventRecordWithFlags(mark, producer, flags));
+  REQUIRE_OK(end());
+  cudaGraphExec_t executable = nullptr;
+  REQUIRE_OK(cudaGraphInstantiate(&executable, graph));
+  REQUIRE_OK(cudaGraphLaunch(executable, producer));
+  REQUIRE_OK(cudaStreamSynchronize(producer));
+  float milliseconds = 0;
+  CHECK((cudaEventElapsedTime(&milliseconds, mark, mark) == cudaSuccess) ==
+        (flags == cudaEventRecordExternal));
+  REQUIRE_OK(cudaGraphExecDestroy(executable));
+  REQUIRE_OK(cudaGraphDestroy(graph));
+  REQUIRE_OK(cudaEventDestroy(mark));
+}
+
 TEST_CASE_METHOD(Relay, "a graph keeps the edges that were captured, and no others", "[streams]") {
   const bool ordered = GENERATE(true, false);
   begin();
