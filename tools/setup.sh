@@ -53,10 +53,14 @@ fetch_cuda() {
   ln -sfn lib "$wheels/lib64"
 }
 
-fetch_cudnn() {
+# The libraries that are no part of the toolkit whose nvcc is $1.
+fetch_libraries() {
+  local headers
+  headers=$(dirname "$(realpath "$1")")/../include
+  [[ -f $headers/nccl.h ]] || fetch_wheels .cache/nccl --no-deps nvidia-nccl-cu13==2.28.9
+  [[ ${DITHER_CUDNN:-} == on ]] || return 0
   fetch_wheels .cache/cudnn-frontend --no-deps nvidia-cudnn-frontend==1.18.0
-  [[ -f $(dirname "$(realpath "$1")")/../include/cudnn.h ]] ||
-    fetch_wheels .cache/cudnn --no-deps nvidia-cudnn-cu13==9.19.0.56
+  [[ -f $headers/cudnn.h ]] || fetch_wheels .cache/cudnn --no-deps nvidia-cudnn-cu13==9.19.0.56
 }
 
 read -ra more_packages <<<"${DITHER_PACKAGES:-}"
@@ -71,7 +75,7 @@ if [[ ${DITHER_CUDA:-} != off ]]; then
   fi
   nvcc=$(find_nvcc)
   [[ -z $nvcc ]] || cuda=(-DDITHER_CUDA=ON "-DCMAKE_CUDA_COMPILER=$nvcc")
-  [[ -z $nvcc || ${DITHER_CUDNN:-} != on ]] || fetch_cudnn "$nvcc"
+  [[ -z $nvcc ]] || fetch_libraries "$nvcc"
 fi
 echo "configuring build/ with ${cuda[*]}"
 cmake --preset default --log-level=WARNING "${cuda[@]}" "$@" >/dev/null

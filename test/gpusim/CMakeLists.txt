@@ -24,9 +24,14 @@ add_stand_in(cudart ${runtime_sources})
 add_stand_in(cublasLt cublaslt/descriptors.cpp cublaslt/matmul.cpp cublaslt/product.cpp)
 target_link_libraries(gpusim_cublasLt PRIVATE gpusim_cudart Dither::blas)
 
+add_stand_in(nccl nccl/collectives.cpp nccl/communicator.cpp nccl/exchange.cpp)
+set_target_properties(gpusim_nccl PROPERTIES SOVERSION 2)
+target_include_directories(gpusim_nccl SYSTEM PRIVATE ${DITHER_NCCL_HEADERS})
+target_link_libraries(gpusim_nccl PRIVATE gpusim_cudart)
+
 add_executable(gpusim launcher.cpp core/arch.cpp core/fail.cpp)
 target_include_directories(gpusim PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(gpusim PRIVATE fmt::fmt)
-add_dependencies(gpusim gpusim_cudart gpusim_cublasLt)
+add_dependencies(gpusim gpusim_cudart gpusim_cublasLt gpusim_nccl)
 
 add_subdirectory(tests)

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
+#include <map>
 #include <string>
 
 #include "test/gpusim/core/arch.h"
@@ -15,18 +16,19 @@ namespace {
 
 using gpusim::fail;
 
-constexpr const char* kUsage = R"(Usage: gpusim [--arch sm_80|sm_90] COMMAND...
+constexpr const char* kUsage = R"(Usage: gpusim [--arch sm_80|sm_90] [--gpus N] COMMAND...
 
 Runs a CUDA program without a GPU, by interpreting its PTX and checking every memory access.
 
   --arch NAME  the compute capability and shared-memory limits to report (default: sm_80)
+  --gpus N     how many GPUs to report, each for a process of its own (default: 1)
   --help       print this text
 )";
 
 // Without them the real runtime would load, and a program might quietly fall back to the CPU.
 std::filesystem::path find_stand_ins() {
   auto folder = std::filesystem::read_symlink("/proc/self/exe").parent_path() / "gpusim-libs";
-  for (const char* library : {"libcudart.so.13", "libcublasLt.so.13"}) {
+  for (const char* library : {"libcudart.so.13", "libcublasLt.so.13", "libnccl.so.2"}) {
     if (!std::filesystem::exists(folder / library)) {
       fail(fmt::format("{} is missing: build the target gpusim, and keep gpusim-libs beside it",
                        (folder / library).string()));
@@ -37,8 +39,13 @@ std::filesystem::path find_stand_ins() {
 
 // Options end at the command, whose own are left alone. Returns the command.
 char** apply_options(char** arguments) {
-  constexpr std::string_view kArchIs = "--arch=";
-  std::string arch(gpusim::kArchs.front().name);
+  struct Setting {
+    const char* variable;
+    std::string value;
+  };
+  std::map<std::string_view, Setting> settings{
+      {"--arch", {gpusim::kArchVariable, std::string(gpusim::kArchs.front().name)}},
+      {"--gpus", {gpusim::kGpusVariable, "1"}}};
   while (*arguments && **arguments == '-') {
     const std::string_view option = *arguments++;
     if (option == "--") break;
@@ -46,16 +53,18 @@ char** apply_options(char** arguments) {
       fmt::print("{}", kUsage);
       std::exit(EXIT_SUCCESS);
     }
-    if (option.starts_with(kArchIs)) {
-      arch = option.substr(kArchIs.size());
-    } else if (option == "--arch" && *arguments) {
-      arch = *arguments++;
-    } else {
+    const size_t equals = option.find('=');
+    const auto setting = settings.find(option.substr(0, equals));
+    if (setting == settings.end() || (equals == std::string_view::npos && !*arguments)) {
       fail(fmt::format("unknown or incomplete option {}\n{}", option, kUsage));
     }
+    setting->second.value =
+        equals == std::string_view::npos ? *arguments++ : option.substr(equals + 1);
   }
-  setenv(gpusim::kArchVariable, arch.c_str(), 1);
-  gpusim::arch();  // refuses an unknown name now
+  for (const auto& [name, setting] : settings) setenv(setting.variable, setting.value.c_str(), 1);
+  // These refuse a bad value now.
+  gpusim::arch();
+  gpusim::gpu_count();
   return arguments;
 }
 

@@ -13,3 +13,13 @@ add_library(Dither::blas SHARED IMPORTED)
 set_target_properties(Dither::blas PROPERTIES
   IMPORTED_LOCATION ${DITHER_BLAS_LIBRARY}
   INTERFACE_INCLUDE_DIRECTORIES ${DITHER_BLAS_HEADERS})
+
+if(DITHER_CUDA)
+  set(wheel ${PROJECT_SOURCE_DIR}/.cache/nccl/nvidia/nccl)
+  find_library(DITHER_NCCL_LIBRARY libnccl.so.2 HINTS ${wheel}/lib ${CUDAToolkit_LIBRARY_DIR} REQUIRED)
+  find_path(DITHER_NCCL_HEADERS nccl.h HINTS ${wheel}/include ${CUDAToolkit_INCLUDE_DIRS} REQUIRED)
+  add_library(Dither::nccl SHARED IMPORTED)
+  set_target_properties(Dither::nccl PROPERTIES
+    IMPORTED_LOCATION ${DITHER_NCCL_LIBRARY}
+    INTERFACE_INCLUDE_DIRECTORIES ${DITHER_NCCL_HEADERS})
+endif()

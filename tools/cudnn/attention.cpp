@@ -24,11 +24,17 @@ class Attention final : public CudnnAttention {
   Attention(const Cuda& cuda, const Shape& out, Index head_dim) : out_(out), head_dim_(head_dim) {
     describe_forward(forward_);
     describe_backward(backward_);
+    for (Graph* graph : {&forward_, &backward_}) check(graph->validate());  // needs no GPU
     cudnnHandle_t handle = nullptr;
     check(cudnnCreate(&handle));
     handle_.reset(handle, cudnnDestroy);
     check(cudnnSetStream(handle, cuda.stream));
-    for (Graph* graph : {&forward_, &backward_}) check(graph->build(handle, {fe::HeurMode_t::A}));
+    for (Graph* graph : {&forward_, &backward_}) {
+      check(graph->build_operation_graph(handle));
+      check(graph->create_execution_plans({fe::HeurMode_t::A}));
+      check(graph->check_support(handle));
+      check(graph->build_plans(handle));
+    }
   }
 
   Index workspace_bytes() const override {

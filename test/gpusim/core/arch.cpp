@@ -18,4 +18,11 @@ const Arch& arch() {
   return kChosen;
 }
 
+int gpu_count() {
+  const char* text = std::getenv(kGpusVariable);
+  const int count = text ? std::atoi(text) : 1;
+  if (count < 1 || count > 64) fail(fmt::format("there can be 1 to 64 GPUs, not {}", text));
+  return count;
+}
+
 }  // namespace gpusim

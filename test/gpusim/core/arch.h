@@ -19,6 +19,7 @@ inline constexpr std::array kArchs = {Arch{"sm_80", 80, 108, 163 << 10},
 
 // How the launcher tells the stand-ins.
 inline constexpr const char* kArchVariable = "GPUSIM_ARCH";
+inline constexpr const char* kGpusVariable = "GPUSIM_GPUS";
 
 inline constexpr int kDefaultSharedBytes = 48 << 10;
 inline constexpr int kMaxBlockThreads = 1024;
@@ -27,5 +28,6 @@ inline constexpr std::array<int, 3> kMaxGridSize = {0x7fffffff, 65535, 65535};
 inline constexpr size_t kDeviceBytes = size_t{80} << 30;
 
 const Arch& arch();
+int gpu_count();
 
 }  // namespace gpusim

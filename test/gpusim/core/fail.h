@@ -28,7 +28,7 @@ void require(bool condition, Status status, std::string_view why, const Args&...
   if (!condition) refuse(status, why, args...);
 }
 
-// Runs the body of an entry point. Zero is success in both libraries.
+// Runs the body of an entry point. Zero is success in every library.
 template <class Status, class Body>
 Status status_of(std::string_view call, const Body& body) {
   try {

@@ -1,14 +1,35 @@
-// The one device, and what it says of itself.
+// The devices, which are all alike, and what they say of themselves.
+#include "test/gpusim/cudart/device.h"
+
 #include <algorithm>
+#include <numeric>
+#include <sstream>
 
 #include "test/gpusim/core/arch.h"
-#include "test/gpusim/cudart/api.h"
+#include "test/gpusim/core/heap.h"
+#include "test/gpusim/cudart/stream.h"
 
 namespace gpusim {
 namespace {
 
+int current_device = 0;
+
+// CUDA_VISIBLE_DEVICES counts up to its first entry that is no GPU's number.
+std::vector<int> visible_devices() {
+  std::vector<int> numbers(gpu_count());
+  std::iota(numbers.begin(), numbers.end(), 0);
+  const char* chosen = std::getenv("CUDA_VISIBLE_DEVICES");
+  if (!chosen) return numbers;
+  numbers.clear();
+  std::istringstream list(chosen);
+  for (int number = 0; list >> number && number >= 0 && number < gpu_count(); list.ignore())
+    numbers.push_back(number);
+  return numbers;
+}
+
 void require_device(int device) {
-  require(device == 0, cudaErrorInvalidDevice, "there is no device {}", device);
+  require(device >= 0 && device < std::ssize(visible_devices()), cudaErrorInvalidDevice,
+          "there is no device {}", device);
 }
 
 cudaDeviceProp properties() {
@@ -61,20 +82,32 @@ size_t attribute(cudaDeviceAttr which) {
 }
 
 }  // namespace
+
+int physical_device() { return visible_devices().at(current_device); }
+
 }  // namespace gpusim
 
 using namespace gpusim;
 
 cudaError_t cudaGetDeviceCount(int* count) {
-  return runtime_call(__func__, [&] { out(count) = 1; });
+  return runtime_call(__func__, [&] {
+    out(count) = static_cast<int>(visible_devices().size());
+    require(*count > 0, cudaErrorNoDevice, "CUDA_VISIBLE_DEVICES hides every GPU");
+  });
 }
 
 cudaError_t cudaGetDevice(int* device) {
-  return runtime_call(__func__, [&] { out(device) = 0; });
+  return runtime_call(__func__, [&] { out(device) = current_device; });
 }
 
 cudaError_t cudaSetDevice(int device) {
-  return runtime_call(__func__, [&] { require_device(device); });
+  return runtime_call(__func__, [&] {
+    require_device(device);
+    const bool untouched = Streams::all().empty() && heap::free_device_bytes() == kDeviceBytes;
+    require(device == current_device || untouched, cudaErrorNotSupported,
+            "this process already uses device {}, and can use only one", current_device);
+    current_device = device;
+  });
 }
 
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* prop, int device) {

@@ -25,6 +25,7 @@ constexpr std::array kDescriptions = {
     GPUSIM_DESCRIBE(cudaErrorInvalidMemcpyDirection, "invalid copy direction"),
     GPUSIM_DESCRIBE(cudaErrorMissingConfiguration, "a launch has no configuration"),
     GPUSIM_DESCRIBE(cudaErrorInvalidDeviceFunction, "not a kernel"),
+    GPUSIM_DESCRIBE(cudaErrorNoDevice, "no device is visible"),
     GPUSIM_DESCRIBE(cudaErrorInvalidDevice, "no such device"),
     GPUSIM_DESCRIBE(cudaErrorInvalidResourceHandle, "invalid handle"),
     GPUSIM_DESCRIBE(cudaErrorIllegalState, "not possible in the present state"),

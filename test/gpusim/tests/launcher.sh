@@ -20,6 +20,8 @@ expect 0 "x --help --arch" "$gpusim" echo x --help --arch
 expect 0 gpusim-libs:/kept env LD_LIBRARY_PATH=/kept "$gpusim" printenv LD_LIBRARY_PATH
 expect 0 sm_90 "$gpusim" --arch sm_90 printenv GPUSIM_ARCH
 expect 1 "unknown architecture" "$gpusim" --arch sm_70 true
+expect 0 4 "$gpusim" --gpus=4 printenv GPUSIM_GPUS
+expect 1 "1 to 64 GPUs" "$gpusim" --gpus none true
 expect 1 "no command" "$gpusim"
 expect 127 "cannot run" "$gpusim" ./no-such-program
 
