@@ -28,7 +28,7 @@ target_include_directories(dither_kernels PUBLIC ${PROJECT_SOURCE_DIR})
 
 if(DITHER_CUDA)
   target_compile_definitions(dither_kernels PUBLIC DITHER_CUDA)
-  target_link_libraries(dither_kernels PUBLIC CUDA::cudart CUDA::cublasLt)
+  target_link_libraries(dither_kernels PUBLIC CUDA::cudart CUDA::cublasLt Dither::nccl)
   # With warnings as errors, a kernel that spills does not build.
   target_compile_options(dither_kernels PRIVATE
     $<$<COMPILE_LANGUAGE:CUDA>:-Xptxas=--warn-on-spills,--warn-on-local-memory-usage>)

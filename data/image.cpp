@@ -133,15 +133,17 @@ Image decode_image(std::string_view bytes) {
   return is_webp(bytes) ? decode_webp(bytes) : decode_with_stb(bytes);
 }
 
-void write_png(const fs::path& path, const Image& image) {
+std::string encode_png(const Image& image) {
   std::string png;
   const auto append = [](void* text, void* data, int size) {
     static_cast<std::string*>(text)->append(static_cast<char*>(data), size);
   };
   require(stbi_write_png_to_func(append, &png, static_cast<int>(image.width),
                                  static_cast<int>(image.height), 3, image.pixels.data(), 0) != 0,
-          "cannot encode {}", path.string());
-  write_file(path, png);
+          "cannot encode a PNG of {} by {}", image.width, image.height);
+  return png;
 }
+
+void write_png(const fs::path& path, const Image& image) { write_file(path, encode_png(image)); }
 
 }  // namespace dither

@@ -29,6 +29,7 @@ bool looks_like_image(std::string_view start);
 // Goes by the content. Alpha is dropped, and a JPEG is turned as its EXIF data says.
 Image decode_image(std::string_view bytes);
 
+std::string encode_png(const Image& image);
 void write_png(const fs::path& path, const Image& image);
 
 }  // namespace dither

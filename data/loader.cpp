@@ -67,9 +67,8 @@ Index Loader::load_one(Index image, Index position, std::uint8_t* planes,
   return kNoImage;
 }
 
-void Loader::load(Index step, std::span<std::uint8_t> images, std::span<std::int32_t> labels) {
+void Loader::load(Index first, std::span<std::uint8_t> images, std::span<std::int32_t> labels) {
   const Index count = std::ssize(labels);
-  const Index first = (step - 1) * count;
   std::vector<Index> chosen(count);
   for (Index i = 0; i < count; ++i) chosen[i] = image_at(first + i);
 

@@ -1,5 +1,5 @@
 // Turns a data set into batches. Each epoch is a shuffle of all images, epochs follow each other
-// without a gap, and the batch of a step depends on nothing but the seed and the step.
+// without a gap, and the image at a place in that sequence depends on nothing but the seed.
 #pragma once
 
 #include <functional>
@@ -17,9 +17,10 @@ class Loader {
 
   Loader(const Dataset& dataset, Index image_size, std::uint64_t seed, Warn warn);
 
-  // Decodes the batch of `step`, which counts from 1, on all cores: images [n, 3, size, size] and n
-  // labels. An image that cannot be read is reported once, and a random one takes its place.
-  void load(Index step, std::span<std::uint8_t> images, std::span<std::int32_t> labels);
+  // Decodes those from place `first` of the endless sequence on, on all cores: images [n, 3, size,
+  // size] and n labels. An image that cannot be read is reported once, and a random one takes its
+  // place.
+  void load(Index first, std::span<std::uint8_t> images, std::span<std::int32_t> labels);
 
  private:
   Index image_at(Index position);

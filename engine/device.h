@@ -9,12 +9,10 @@
 #include <vector>
 
 #include "engine/backend.h"
+#include "engine/ranks.h"
 #include "engine/tensor.h"
 
 namespace dither {
-
-// Launches go to the first. The second lets the next batch arrive while they run.
-enum class Queue { compute, transfer };
 
 // A point in a queue. Until it is recorded, nothing waits for it.
 class Event {
@@ -35,7 +33,8 @@ class Device {
   virtual ~Device() = default;
   virtual Backend backend() const = 0;
   virtual std::string name() const = 0;
-  virtual Context context() const = 0;
+  virtual Ranks ranks() const = 0;
+  virtual Context context(Queue queue) const = 0;
   // What can safely be allocated.
   virtual Index free_bytes() const = 0;
   // On a GPU, all that is in use; on the CPU, what this process holds.
@@ -88,8 +87,18 @@ class Device {
 // Left free on a GPU, for graphs and for the kernels that are loaded on their first use.
 constexpr Index kCudaReserve = Index{512} << 20;
 
+// What a rank needs to take its GPU and to reach the others'.
+struct Membership {
+  Ranks ranks;
+  int number_here = 0;  // among the ranks on this machine
+  int ranks_here = 1;
+  bool own_gpu_only = false;  // if it sees only one GPU, that is its own
+  // Called by all ranks. Returns rank 0's text.
+  std::function<std::string(const std::string&)> from_first_rank;
+};
+
 std::unique_ptr<Device> open_cpu();
 // Throws an Error that says why, if there is no GPU that this build can use.
-std::unique_ptr<Device> open_cuda();
+std::unique_ptr<Device> open_cuda(const Membership& membership = {});
 
 }  // namespace dither

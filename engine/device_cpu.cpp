@@ -35,7 +35,8 @@ class CpuDevice final : public Device {
   std::string name() const override {
     return fmt::format("CPU, {} threads", omp_get_max_threads());
   }
-  Context context() const override { return Cpu{}; }
+  Ranks ranks() const override { return {}; }
+  Context context(Queue) const override { return Cpu{}; }
   // A little is left for decoding images, for BLAS, and for a tensor on its way to a file.
   Index free_bytes() const override { return free_host_bytes() / 16 * 15; }
   Index used_bytes() const override { return resident_bytes(); }

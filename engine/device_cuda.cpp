@@ -5,6 +5,7 @@
 #include <nvtx3/nvtx3.hpp>
 
 #include "engine/device.h"
+#include "engine/peers_cuda.h"
 #include "kernels/core/cuda_status.h"
 #include "kernels/core/error.h"
 
@@ -12,7 +13,7 @@ namespace dither {
 namespace {
 
 using Stream = std::shared_ptr<CUstream_st>;
-using Streams = std::array<Stream, 2>;
+using Streams = std::array<Stream, 3>;
 
 cudaStream_t pick(const Streams& streams, Queue queue) {
   return streams.at(static_cast<std::size_t>(queue)).get();
@@ -26,7 +27,7 @@ Stream make_stream() {
 
 class CudaEvent final : public Event {
  public:
-  explicit CudaEvent(Streams streams) : streams_(std::move(streams)) {
+  CudaEvent(Streams streams, const Peers* peers) : streams_(std::move(streams)), peers_(peers) {
     cudaEvent_t event = nullptr;
     // A waiting host sleeps, and leaves its core to the loader.
     check_cuda("creating an event", cudaEventCreateWithFlags(&event, cudaEventBlockingSync));
@@ -47,7 +48,10 @@ class CudaEvent final : public Event {
   void hold_back(Queue queue) override {
     check_cuda("ordering streams", cudaStreamWaitEvent(pick(streams_, queue), event_.get()));
   }
-  void wait() override { check_cuda("running on the GPU", cudaEventSynchronize(event_.get())); }
+  void wait() override {
+    if (peers_ != nullptr) return peers_->wait_for(event_.get());
+    check_cuda("running on the GPU", cudaEventSynchronize(event_.get()));
+  }
   double seconds_since(const Event& earlier) const override {
     float milliseconds = 0;
     cudaEvent_t start = static_cast<const CudaEvent&>(earlier).event_.get();
@@ -57,25 +61,36 @@ class CudaEvent final : public Event {
 
  private:
   Streams streams_;
+  const Peers* peers_;
   std::shared_ptr<CUevent_st> event_;
 };
 
 class CudaDevice final : public Device {
  public:
-  explicit CudaDevice(const cudaDeviceProp& properties)
+  CudaDevice(const cudaDeviceProp& properties, const Membership& membership)
       : name_(properties.name),
         cache_bytes_(properties.l2CacheSize),
-        streams_{make_stream(), make_stream()},
+        ranks_(membership.ranks),
+        streams_{make_stream(), make_stream(), make_stream()},
         workspace_(allocate(Cuda::kWorkspaceBytes)) {
     cublasLtHandle_t handle = nullptr;
     const cublasStatus_t status = cublasLtCreate(&handle);
     require(status == CUBLAS_STATUS_SUCCESS, "cuBLASLt: {}", cublasLtGetStatusString(status));
-    blas_.reset(handle, cublasLtDestroy);
+    blas_.reset(handle, [](cublasLtHandle_t owned) {
+      if (!Peers::abandoned()) cublasLtDestroy(owned);
+    });
+    if (ranks_.networked)
+      peers_ =
+          std::make_unique<Peers>(membership, pick(streams_, Queue::network), workspace_.get());
   }
 
   Backend backend() const override { return Backend::cuda; }
   std::string name() const override { return name_; }
-  Context context() const override { return Cuda{compute(), blas_.get(), workspace_.get()}; }
+  Ranks ranks() const override { return ranks_; }
+  Context context(Queue queue) const override {
+    return Cuda{pick(streams_, queue), blas_.get(), workspace_.get(),
+                peers_ ? peers_->get() : nullptr};
+  }
   Index free_bytes() const override { return std::max<Index>(usage().free - kCudaReserve, 0); }
   Index used_bytes() const override { return usage().used; }
   Index cache_bytes() const override { return cache_bytes_; }
@@ -97,7 +112,9 @@ class CudaDevice final : public Device {
   void clear(void* target, Index bytes) override {
     check_cuda("clearing", cudaMemsetAsync(target, 0, bytes, compute()));
   }
-  std::unique_ptr<Event> make_event() override { return std::make_unique<CudaEvent>(streams_); }
+  std::unique_ptr<Event> make_event() override {
+    return std::make_unique<CudaEvent>(streams_, peers_.get());
+  }
 
   Work capture(Work work) override {
     // Relaxed, because cuBLASLt may load a kernel or allocate on a shape's first use.
@@ -137,6 +154,7 @@ class CudaDevice final : public Device {
   // Queued work may still be using the memory, above all when an error unwinds the stack.
   template <auto kFree>
   static void free_when_idle(void* memory) {
+    if (Peers::abandoned()) return;
     cudaDeviceSynchronize();
     kFree(memory);
   }
@@ -151,24 +169,31 @@ class CudaDevice final : public Device {
 
   std::string name_;
   Index cache_bytes_;
+  Ranks ranks_;
   Streams streams_;
   Memory workspace_;
   std::shared_ptr<cublasLtContext> blas_;
+  std::unique_ptr<Peers> peers_;
 };
 
 }  // namespace
 
-std::unique_ptr<Device> open_cuda() {
+std::unique_ptr<Device> open_cuda(const Membership& membership) {
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
   require(status != cudaErrorInsufficientDriver,
           "no NVIDIA driver for CUDA 13 (version 580 or later) is installed");
   check_cuda("looking for a GPU", status);
+  const bool isolated = count == 1 && membership.own_gpu_only;
+  require(isolated || membership.ranks_here <= count, "this machine has {} ranks and only {} GPUs",
+          membership.ranks_here, count);
+  const int number = isolated ? 0 : membership.number_here;
+  check_cuda("taking a GPU", cudaSetDevice(number));
   cudaDeviceProp properties{};
-  check_cuda("looking for a GPU", cudaGetDeviceProperties(&properties, 0));
+  check_cuda("looking for a GPU", cudaGetDeviceProperties(&properties, number));
   require(properties.major >= 8, "{} has compute capability {}.{}, and the kernels need 8.0",
           properties.name, properties.major, properties.minor);
-  return std::make_unique<CudaDevice>(properties);
+  return std::make_unique<CudaDevice>(properties, membership);
 }
 
 }  // namespace dither

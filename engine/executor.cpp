@@ -1,6 +1,9 @@
 #include "engine/executor.h"
 
+#include <algorithm>
+
 #include "engine/planner.h"
+#include "engine/queues.h"
 #include "kernels/core/error.h"
 
 namespace dither {
@@ -26,10 +29,56 @@ void allocate(Device& device, const MemoryPlan& plan, bool reuse_memory) {
   }
 }
 
+// A phase's launches, with the events that order the two queues.
+class Phase {
+ public:
+  Phase(Device& device, std::shared_ptr<const Program> program, int number,
+        const std::vector<std::optional<std::size_t>>& waits)
+      : device_(device), program_(std::move(program)) {
+    const std::vector<Launch>& launches = program_->launches();
+    const auto first =
+        std::ranges::lower_bound(launches, number, {}, &Launch::phase) - launches.begin();
+    for (std::size_t i = first; i < launches.size() && launches[i].phase == number; ++i) {
+      Event* awaited =
+          waits[i] ? (steps_[*waits[i] - first].done = device.make_event()).get() : nullptr;
+      steps_.push_back({&launches[i], awaited});
+      if (launches[i].queue == Queue::network && !meeting_) meeting_ = device.make_event();
+    }
+  }
+
+  void run() const {
+    meet(Queue::compute, Queue::network);
+    for (const auto& [launch, awaited, done] : steps_) {
+      if (awaited != nullptr) awaited->hold_back(launch->queue);
+      run_launch(device_, *launch, launch->queue);
+      if (done) done->record(launch->queue);
+    }
+    meet(Queue::network, Queue::compute);
+  }
+
+ private:
+  struct Step {
+    const Launch* launch;
+    Event* awaited;
+    std::unique_ptr<Event> done;
+  };
+
+  void meet(Queue first, Queue second) const {
+    if (!meeting_) return;
+    meeting_->record(first);
+    meeting_->hold_back(second);
+  }
+
+  Device& device_;
+  std::shared_ptr<const Program> program_;
+  std::vector<Step> steps_;
+  std::unique_ptr<Event> meeting_;
+};
+
 }  // namespace
 
-void run_launch(Device& device, const Launch& launch) {
-  device.annotate(launch.name, [&] { launch.run(device.context()); });
+void run_launch(Device& device, const Launch& launch, Queue queue) {
+  device.annotate(launch.name, [&] { launch.run(device.context(queue)); });
 }
 
 Executor::Executor(Device& device, Program program, ExecutorOptions options)
@@ -39,11 +88,10 @@ Executor::Executor(Device& device, Program program, ExecutorOptions options)
   memory_bytes_ = plan.bytes(options.reuse_memory);
   allocate(device, plan, options.reuse_memory);
 
-  for (int phase = 0; phase < program_->phases(); ++phase) {
-    const Device::Work work = [traced = program_, phase, &device] {
-      for (const Launch& launch : traced->launches()) {
-        if (launch.phase == phase) run_launch(device, launch);
-      }
+  const auto waits = cross_queue_waits(*program_);
+  for (int number = 0; number < program_->phases(); ++number) {
+    const Device::Work work = [phase = std::make_shared<Phase>(device, program_, number, waits)] {
+      phase->run();
     };
     phases_.push_back(options.graphs ? device.capture(work) : work);
   }

@@ -14,7 +14,7 @@ struct ExecutorOptions {
 };
 
 // Queues one launch of a program that an Executor has given its memory.
-void run_launch(Device& device, const Launch& launch);
+void run_launch(Device& device, const Launch& launch, Queue queue = Queue::compute);
 
 class Executor {
  public:

@@ -41,10 +41,10 @@ void sum_rows(Program& program, const Tensor& terms, const Tensor& totals, bool 
   program.add([=](Binder& b) { return kernels::Sum{b.read(terms), b.write(totals), root}; });
 }
 
-void l2_norm(Program& program, const Tensor& values, const Tensor& result) {
+void sum_squares(Program& program, const Tensor& values, const Tensor& result) {
   const Tensor partials = partial_sums(values);
   program.add([=](Binder& b) { return kernels::SumSquares{b.read(values), b.write(partials)}; });
-  sum_rows(program, partials, result, true);
+  sum_rows(program, partials, result);
 }
 
 }  // namespace dither

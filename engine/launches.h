@@ -19,7 +19,7 @@ Tensor partial_sums(const Shape& shape);
 // totals[r] = Σ terms[r, :], or its square root
 void sum_rows(Program& program, const Tensor& terms, const Tensor& totals, bool root = false);
 
-// result = ‖values‖₂, for fp32 values in one row.
-void l2_norm(Program& program, const Tensor& values, const Tensor& result);
+// result = Σ values², for fp32 values in one row.
+void sum_squares(Program& program, const Tensor& values, const Tensor& result);
 
 }  // namespace dither

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace dither {
 
 Index Launch::bytes() const {
@@ -10,6 +12,10 @@ Index Launch::bytes() const {
     sum += access.tensor.bytes() * (access.reads && access.writes ? 2 : 1);
   }
   return sum;
+}
+
+void Program::move_last_to(std::size_t place) {
+  std::rotate(launches_.begin() + static_cast<Index>(place), launches_.end() - 1, launches_.end());
 }
 
 void Program::append(Launch launch, const Source& source) {

@@ -8,6 +8,7 @@
 
 #include "engine/backend.h"
 #include "engine/tensor.h"
+#include "kernels/collective/collective.h"
 
 namespace dither {
 
@@ -38,6 +39,7 @@ struct Launch {
   const char* name;
   const char* variant;
   std::string source;  // the kernel's file
+  Queue queue;
   int phase;
   const char* section;
   std::vector<Access> accesses;
@@ -70,6 +72,8 @@ class Program {
     double needed_flops = flops;
     if constexpr (requires { args.needed_flops(); }) needed_flops = args.needed_flops();
     append({.name = args.kName,
+            .queue = std::is_base_of_v<kernels::Collective, decltype(args)> ? Queue::network
+                                                                            : Queue::compute,
             .accesses = std::move(binder.accesses),
             .flops = flops,
             .needed_flops = needed_flops,
@@ -80,6 +84,9 @@ class Program {
                 }},
            args.kSource);
   }
+
+  // For a launch that belongs earlier in its phase.
+  void move_last_to(std::size_t place);
 
   // Each phase becomes a CUDA graph, so the time between two can be measured.
   void next_phase(const char* name) { phases_.push_back(name); }

@@ -29,11 +29,7 @@ std::vector<float> StoredTensor::download(Device& device) const {
 }
 
 void StoredTensor::load(Device& device, const SafetensorsFile& file) const {
-  upload(device, file.read<float>(name, {rows, cols}));
-}
-
-void StoredTensor::save(Device& device, SafetensorsWriter& writer) const {
-  writer.add(name, {rows, cols}, [stored = *this, &device] { return stored.download(device); });
+  if (tensor) upload(device, file.read<float>(name, {rows, cols}));
 }
 
 }  // namespace dither

@@ -11,15 +11,14 @@ namespace dither {
 
 struct StoredTensor {
   std::string name;
-  Tensor tensor;
+  Tensor tensor;  // empty on every rank but the owner
   Index rows, cols;
+  int owner = 0;
 
   void upload(Device& device, const std::vector<float>& values) const;
   std::vector<float> download(Device& device) const;
 
   void load(Device& device, const SafetensorsFile& file) const;
-  // The values are fetched when the writer comes to them, so one tensor is on the host at a time.
-  void save(Device& device, SafetensorsWriter& writer) const;
 };
 
 }  // namespace dither

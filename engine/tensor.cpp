@@ -10,7 +10,8 @@ namespace dither {
 Tensor Tensor::inside(std::shared_ptr<Buffer> buffer, Index offset, DType dtype, Shape shape) {
   require(std::min({shape.batch, shape.rows, shape.cols}) > 0, "a tensor cannot have shape {}",
           to_string(shape));
-  buffer->bytes = std::max(buffer->bytes, (offset + shape.elements()) * size_of(dtype));
+  buffer->bytes =
+      std::max(buffer->bytes, (offset - buffer->origin + shape.elements()) * size_of(dtype));
   Tensor tensor;
   static_cast<Layout&>(tensor) = {shape, dtype, shape.rows * shape.cols, shape.cols};
   tensor.buffer_ = std::move(buffer);
@@ -35,12 +36,26 @@ Tensor Tensor::constant(Shape shape, std::function<std::vector<float>()> values)
   return tensor;
 }
 
+Index Tensor::end() const {
+  return offset_ + (batch - 1) * batch_stride + (rows - 1) * row_stride + cols;
+}
+
+bool Tensor::overlaps(const Tensor& other) const {
+  return buffer_ == other.buffer_ &&
+         offset_ * size_of(dtype) < other.end() * size_of(other.dtype) &&
+         other.offset_ * size_of(other.dtype) < end() * size_of(dtype);
+}
+
 bool Tensor::dense() const {
   return (rows == 1 || row_stride == cols) && (batch == 1 || batch_stride == rows * cols);
 }
 
 std::byte* Tensor::data() const {
-  return buffer_ && buffer_->memory ? buffer_->memory.get() + offset_ * size_of(dtype) : nullptr;
+  if (!buffer_ || !buffer_->memory) return nullptr;
+  const Index origin = buffer_->origin;
+  require(offset_ >= origin && (end() - origin) * size_of(dtype) <= buffer_->bytes,
+          "a tensor lies in another rank's shard");
+  return buffer_->memory.get() + (offset_ - origin) * size_of(dtype);
 }
 
 Tensor Tensor::batches(Index first, Index count) const {
@@ -91,7 +106,7 @@ Tensor Tensor::repeated(Index count, Index stride) const {
 }
 
 Tensor Tensor::within(const Tensor& other) const {
-  if (!other) return {};
+  if (!*this || !other) return {};
   Tensor twin = *this;
   twin.buffer_ = other.buffer_;
   twin.dtype = other.dtype;

@@ -15,7 +15,8 @@ using Memory = std::shared_ptr<std::byte>;
 struct Buffer {
   Index bytes = 0;
   bool persistent = false;
-  // These three are for persistent buffers.
+  // These are for persistent buffers.
+  Index origin = 0;  // the offset of its first value, if it is only a shard of its layout
   const char* purpose = "other";
   int copies_in_transit = 0;                    // which its owner allocates beside it
   std::function<std::vector<float>()> initial;  // without it, zeros
@@ -39,6 +40,8 @@ class Tensor : public Layout {
   explicit operator bool() const { return buffer_ != nullptr; }
   const std::shared_ptr<Buffer>& buffer() const { return buffer_; }
   Index offset() const { return offset_; }
+  Index end() const;  // the offset after its last value
+  bool overlaps(const Tensor& other) const;
   bool dense() const;
   // Null until the buffer has memory.
   std::byte* data() const;

@@ -17,7 +17,7 @@ void DitConfig::require_label(Index label) const {
           classes);
 }
 
-Dit::Dit(const DitConfig& config, Backend backend)
+Dit::Dit(const DitConfig& config, Backend backend, Ranks ranks)
     : config_(config),
       parameters_(backend),
       rope_(golden_gate_rope(config.heads, config.head_dim, config.grid().side())) {
@@ -45,6 +45,7 @@ Dit::Dit(const DitConfig& config, Backend backend)
   });
   final_modulation_ = add("final_layer.adaLN_modulation.1", {2 * d, d, Role::hidden});
   final_ = add("final_layer.linear", {.rows = patch, .cols = d, .deviation = 0});
+  parameters_.share_out(ranks);
 }
 
 Var Dit::condition(Tape& tape, const Tensor& t, const Tensor& labels) const {

@@ -25,7 +25,7 @@ struct DitConfig {
 
 class Dit {
  public:
-  Dit(const DitConfig& config, Backend backend);
+  Dit(const DitConfig& config, Backend backend, Ranks ranks = {});
 
   const DitConfig& config() const { return config_; }
   const Parameters& parameters() const { return parameters_; }

@@ -19,21 +19,25 @@ constexpr double kLeastNoise = 0.05;
 void draw_times_and_flips(const FlowBatch& batch, std::uint64_t seed, Index step) {
   for (Index image = 0; image < std::ssize(batch.t); ++image) {
     std::array<float, 4> normals;
-    Random{seed, Purpose::time, step, image}.four_normals(0, normals.data());
+    Random{seed, Purpose::time, step, batch.first + image}.four_normals(0, normals.data());
     batch.t[image] = 1 / (1 + std::exp(-(kTimeLogitMean + kTimeLogitDeviation * normals[0])));
-    batch.flips[image] = Random{seed, Purpose::flip, step, image}.words(0).a % 2;
+    batch.flips[image] = Random{seed, Purpose::flip, step, batch.first + image}.words(0).a % 2;
   }
 }
 
 FlowLoss::FlowLoss(const Dit& model, Index batch_size, std::uint64_t seed, Inbox& inbox)
     : model_(model),
+      batch_size_(batch_size),
+      share_(model.parameters().ranks().share_of(batch_size)),
       seed_(seed),
       inbox_(inbox),
-      images_(inbox.add(DType::u8, {batch_size, 1, model.config().grid().image_values()})),
-      labels_(inbox.add(DType::i32, {batch_size})),
-      t_(inbox.add(DType::f32, {batch_size})),
-      flips_(inbox.add(DType::u8, {batch_size})),
-      weights_(inbox.add(DType::f32, {batch_size})),
+      // A tensor cannot be empty, even on a rank with no image.
+      images_(inbox.add(
+          DType::u8, {std::max<Index>(share_.count, 1), 1, model.config().grid().image_values()})),
+      labels_(inbox.add(DType::i32, {images_.batch})),
+      t_(inbox.add(DType::f32, {images_.batch})),
+      flips_(inbox.add(DType::u8, {images_.batch})),
+      weights_(inbox.add(DType::f32, {images_.batch})),
       step_(inbox.add(DType::i64, {})) {}
 
 void FlowLoss::trace(Program& program, Index images, Index micro_batch, const Tensor& loss,
@@ -55,7 +59,7 @@ void FlowLoss::trace(Program& program, Index images, Index micro_batch, const Te
                                     .clean = b.write(clean),
                                     .grid = grid,
                                     .seed = seed_,
-                                    .first_image = first};
+                                    .first_image = share_.first + first};
     });
     const Var prediction = model_.forward(tape.constant(noised), part(t_), part(labels_));
     if (probes.prediction) copy(program, prediction.value(), part(probes.prediction));
@@ -66,9 +70,11 @@ void FlowLoss::trace(Program& program, Index images, Index micro_batch, const Te
 
 void FlowLoss::stage(Device& device, Index step,
                      const std::function<void(const FlowBatch&)>& fill) const {
-  const FlowBatch batch{
-      inbox_.stage<std::uint8_t>(device, images_), inbox_.stage<std::int32_t>(device, labels_),
-      inbox_.stage<float>(device, t_), inbox_.stage<std::uint8_t>(device, flips_)};
+  if (share_.count == 0) return;
+  const FlowBatch batch{share_.first, inbox_.stage<std::uint8_t>(device, images_),
+                        inbox_.stage<std::int32_t>(device, labels_),
+                        inbox_.stage<float>(device, t_),
+                        inbox_.stage<std::uint8_t>(device, flips_)};
   fill(batch);
   for (const std::int32_t label : batch.labels) model_.config().require_label(label);
 
@@ -76,7 +82,8 @@ void FlowLoss::stage(Device& device, Index step,
   const std::span<float> weights = inbox_.stage<float>(device, weights_);
   for (std::size_t i = 0; i < weights.size(); ++i) {
     const double noise = std::max(1.0 - batch.t[i], kLeastNoise);
-    weights[i] = static_cast<float>(1 / (noise * noise * static_cast<double>(batch.images.size())));
+    weights[i] =
+        static_cast<float>(1 / (noise * noise * static_cast<double>(batch_size_ * images_.cols)));
   }
 }
 

@@ -8,8 +8,9 @@
 
 namespace dither {
 
-// Where the host puts a batch.
+// Where the host puts this rank's share of a batch.
 struct FlowBatch {
+  Index first = 0;                 // its place in the whole batch
   std::span<std::uint8_t> images;  // [batch, 3, size, size]
   std::span<std::int32_t> labels;
   std::span<float> t;
@@ -19,7 +20,8 @@ struct FlowBatch {
 // Fills t and flips with the draws of `step`.
 void draw_times_and_flips(const FlowBatch& batch, std::uint64_t seed, Index step);
 
-// For holding a step against other code. Both are optional, persistent, fp32 and shaped as patches.
+// For holding a step against other code. Both are optional, persistent, fp32, and shaped as the
+// patches of this rank's images.
 struct FlowProbes {
   Tensor noise;       // is used instead of drawn noise
   Tensor prediction;  // receives the model's output
@@ -27,11 +29,13 @@ struct FlowProbes {
 
 class FlowLoss {
  public:
-  // Declares its inputs in `inbox`.
+  // Declares its inputs in `inbox`. `batch_size` is that of all ranks together.
   FlowLoss(const Dit& model, Index batch_size, std::uint64_t seed, Inbox& inbox);
 
-  // Appends the forward and backward passes for the batch's first `images`, and leaves their share
-  // of its loss in `loss`.
+  const Share& share() const { return share_; }
+
+  // Appends the forward and backward passes for the first `images` of this rank, and leaves their
+  // part of its loss in `loss`.
   void trace(Program& program, Index images, Index micro_batch, const Tensor& loss,
              const FlowProbes& probes = {}) const;
 
@@ -40,6 +44,8 @@ class FlowLoss {
 
  private:
   const Dit& model_;
+  Index batch_size_;
+  Share share_;
   std::uint64_t seed_;
   Inbox& inbox_;
   Tensor images_, labels_, t_, flips_, weights_, step_;

@@ -36,13 +36,19 @@ Optimizer::Optimizer(const Parameters& parameters, const OptimizerConfig& config
       config_(config),
       inbox_(inbox),
       scalars_(inbox.add(DType::u8, {1, 1, sizeof(kernels::UpdateScalars)})),
-      averages_(Tensor::persistent(DType::f32, parameters.masters().shape(), "averaged weights")) {
+      averages_(parameters.like_masters("averaged weights")) {
   for (const WeightStack& stack : parameters.stacks()) {
     const bool by_muon = config.by_muon(stack.weights.front());
+    const auto owned = [&](const Weight& weight) { return parameters.owns(weight); };
+    const Index count = std::ranges::count_if(stack.weights, owned);
+    const Tensor master =
+        count == 0 ? Tensor{}
+                   : stack.master.batches(
+                         std::ranges::find_if(stack.weights, owned) - stack.weights.begin(), count);
     const auto moment = [&] {
-      return Tensor::persistent(DType::f32, stack.master.shape(), "optimizer state");
+      return master ? Tensor::persistent(DType::f32, master.shape(), "optimizer state") : Tensor{};
     };
-    groups_.push_back({stack, by_muon, moment(), by_muon ? Tensor{} : moment()});
+    groups_.push_back({stack, master, by_muon, moment(), by_muon ? Tensor{} : moment()});
   }
 }
 
@@ -55,7 +61,7 @@ auto Optimizer::bind_weights(const Tensor& master) const {
 }
 
 void Optimizer::trace_adam(Program& program, const Group& group) const {
-  const Tensor& stack = group.stack.master;
+  const Tensor& stack = group.master;
   const Shape shape{stack.batch, 1, stack.rows * stack.cols};
   const Tensor master = stack.reshaped(shape);
   program.begin_section(kSections[kByAdam]);
@@ -70,7 +76,7 @@ void Optimizer::trace_adam(Program& program, const Group& group) const {
 
 void Optimizer::trace_muon(Program& program, const Group& group) const {
   const WeightSpec& spec = group.stack.weights.front();
-  const Tensor& stack = group.stack.master;
+  const Tensor& stack = group.master;
   const Shape matrices{stack.batch * spec.matrices, stack.rows / spec.matrices, stack.cols};
   const Shape shape{stack.batch, spec.matrices, matrices.rows * matrices.cols};
   const Tensor master = stack.reshaped(shape);
@@ -103,6 +109,7 @@ void Optimizer::trace_muon(Program& program, const Group& group) const {
 
 void Optimizer::trace(Program& program) const {
   for (const Group& group : groups_) {
+    if (!group.master) continue;
     group.by_muon ? trace_muon(program, group) : trace_adam(program, group);
   }
 }
@@ -119,7 +126,7 @@ void Optimizer::stage(Device& device, Index step) const {
 std::vector<Tensor> Optimizer::moments() const {
   std::vector<Tensor> tensors;
   for (const Group& group : groups_) {
-    tensors.push_back(group.first);
+    if (group.first) tensors.push_back(group.first);
     if (group.second) tensors.push_back(group.second);
   }
   return tensors;
@@ -130,10 +137,13 @@ std::vector<StoredTensor> Optimizer::state() const {
   for (const Group& group : groups_) {
     Index layer = 0;
     for (const Weight& weight : group.stack.weights) {
-      const char* first_name = group.by_muon ? "muon.m." : "adam.m.";
-      tensors.push_back(weight.stored(first_name, group.first.batches(layer, 1)));
-      if (group.second) tensors.push_back(weight.stored("adam.v.", group.second.batches(layer, 1)));
-      ++layer;
+      const auto add = [&](const char* prefix, const Tensor& moment) {
+        const Tensor own = parameters_.owns(weight) ? moment.batches(layer, 1) : Tensor{};
+        tensors.push_back(weight.stored(prefix, own, parameters_.owner(weight)));
+      };
+      add(group.by_muon ? "muon.m." : "adam.m.", group.first);
+      if (!group.by_muon) add("adam.v.", group.second);
+      if (parameters_.owns(weight)) ++layer;
     }
   }
   return tensors;

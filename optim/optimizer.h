@@ -1,5 +1,5 @@
 // Adam with muP, or Muon for the core weights and Adam for the rest; and the weights' moving
-// average.
+// average. A rank updates, and keeps state for, only the weights that it owns.
 #pragma once
 
 #include <array>
@@ -47,7 +47,7 @@ class Optimizer {
   // Sets the scalars for update number `step`, which counts from 1.
   void stage(Device& device, Index step) const;
 
-  // Laid out like the parameters' own buffers.
+  // Laid out like the parameters' masters.
   const Tensor& averages() const { return averages_; }
   // All of its state, in dense tensors.
   std::vector<Tensor> moments() const;
@@ -57,6 +57,7 @@ class Optimizer {
  private:
   struct Group {
     WeightStack stack;
+    Tensor master;  // of the layers that this rank owns, if any
     bool by_muon;
     Tensor first, second;  // Muon has only the first: its momentum
   };

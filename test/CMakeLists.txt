@@ -32,6 +32,12 @@ if(DITHER_CUDA)
   add_test(NAME cuda.wide_accesses
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/kernels/wide-accesses.sh $<TARGET_FILE:dither_kernels>)
   add_test(NAME cuda.report COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/tools/gpu-report.sh ${PROJECT_BINARY_DIR})
+  # These need four GPUs, so they always get gpusim's.
+  add_test(NAME cuda.ranks COMMAND gpusim --gpus 4 $<TARGET_FILE:dither_test> "[ranks]")
+  add_test(NAME cuda.launchers
+    COMMAND gpusim --gpus 2 ${CMAKE_CURRENT_SOURCE_DIR}/tools/launchers.sh $<TARGET_FILE:dither>)
+  set_tests_properties(cuda.ranks cuda.launchers PROPERTIES LABELS cuda TIMEOUT 600
+    SKIP_RETURN_CODE 77 ENVIRONMENT "DITHER_TEST_DEVICE=cuda;DITHER_TEST_GPUS=4")
   add_tests(cuda TAGS ${on_each_device}
     LAUNCHER ${CMAKE_CURRENT_SOURCE_DIR}/with-gpu.sh $<TARGET_FILE:gpusim>)
 endif()

@@ -7,6 +7,7 @@
 #include "kernels/core/error.h"
 #include "kernels/timestep/math.h"
 #include "models/rope.h"
+#include "tools/cluster/collect.h"
 
 namespace dither {
 namespace {
@@ -24,6 +25,10 @@ constexpr const char* kAverage = "ema.";
 Metadata describe(const char* kind, const std::string& config) {
   // Python's loaders ask for "format".
   return {{"format", "pt"}, {kKind, kind}, {kVersion, kCurrentVersion}, {kConfig, config}};
+}
+
+std::string devices(const Device& device) {
+  return fmt::format("{} x {}", device.ranks().count, device.name());
 }
 
 // Empty for a file from elsewhere.
@@ -60,17 +65,14 @@ void require_no_other_weights(const SafetensorsFile& file, const Parameters& par
 void save_checkpoint(const fs::path& path, const Trainer& trainer, const std::string& config,
                      TrainingPosition position) {
   const Parameters& parameters = trainer.model().parameters();
-  SafetensorsWriter writer;
-  for (const auto& group :
-       {parameters.stored("", parameters.masters()), averages_and_moments(trainer)}) {
-    for (const StoredTensor& tensor : group) tensor.save(trainer.device(), writer);
-  }
+  std::vector<StoredTensor> tensors = parameters.stored("", parameters.masters());
+  for (const StoredTensor& tensor : averages_and_moments(trainer)) tensors.push_back(tensor);
   Metadata metadata = describe("checkpoint", config);
   metadata[kStep] = fmt::to_string(position.step);
   metadata[kSeconds] = fmt::to_string(position.train_seconds);
-  metadata[kDevice] = trainer.device().name();
+  metadata[kDevice] = devices(trainer.device());
   metadata[kMicroBatch] = fmt::to_string(trainer.micro_batch());
-  writer.write(path, metadata);
+  write_collected(trainer.device(), tensors, {}, path, metadata);
 }
 
 TrainingPosition load_checkpoint(const SafetensorsFile& file, const Trainer& trainer) {
@@ -87,22 +89,20 @@ TrainingPosition load_checkpoint(const SafetensorsFile& file, const Trainer& tra
 
 Index stored_micro_batch(const SafetensorsFile& file, const Device& device) {
   Metadata metadata = file.metadata();
-  return metadata[kDevice] == device.name() ? std::atoll(metadata[kMicroBatch].c_str()) : 0;
+  return metadata[kDevice] == devices(device) ? std::atoll(metadata[kMicroBatch].c_str()) : 0;
 }
 
 void save_model(const fs::path& path, const Trainer& trainer, const std::string& config) {
   SafetensorsWriter writer;
-  for (const StoredTensor& tensor :
-       trainer.model().parameters().stored("", trainer.optimizer().averages())) {
-    tensor.save(trainer.device(), writer);
-  }
   std::vector<float> frequencies(kernels::kTimeFrequencies);
   for (int i = 0; i < kernels::kTimeFrequencies; ++i) frequencies[i] = kernels::time_frequency(i);
   writer.add("timestep_embedder.freqs", {kernels::kTimeFrequencies}, frequencies);
   const DitConfig& model = trainer.model().config();
   writer.add("rope_embedder.freqs_hfp", {model.heads, model.head_dim / 2, 2},
              rope_frequencies(model.heads, model.head_dim));
-  writer.write(path, describe("model", config));
+  write_collected(trainer.device(),
+                  trainer.model().parameters().stored("", trainer.optimizer().averages()), writer,
+                  path, describe("model", config));
 }
 
 FlagValues stored_flags(const SafetensorsFile& file) {

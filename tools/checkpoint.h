@@ -1,4 +1,5 @@
-// The two safetensors files that a run stores. docs/runs.md has their formats.
+// The two safetensors files that a run stores. docs/runs.md has their formats. They are the same
+// for any number of ranks: all take part in saving, rank 0 writes, and each loads its own shard.
 #pragma once
 
 #include "tools/trainer.h"
@@ -14,7 +15,7 @@ struct TrainingPosition {
 void save_checkpoint(const fs::path& path, const Trainer& trainer, const std::string& config,
                      TrainingPosition position);
 TrainingPosition load_checkpoint(const SafetensorsFile& file, const Trainer& trainer);
-// The micro-batch that it was trained in, if that was on a device of this name; otherwise 0.
+// The micro-batch that it was trained in, if that was on as many devices of this name; otherwise 0.
 Index stored_micro_batch(const SafetensorsFile& file, const Device& device);
 
 // The averaged weights alone, with the two derived buffers that the PyTorch model expects.

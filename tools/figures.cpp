@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "engine/files.h"
+#include "tools/cluster/team.h"
 
 namespace dither {
 namespace {
@@ -88,11 +89,11 @@ Flags FigureOutput::flags() {
 }
 
 void FigureOutput::save(const Figures& figures) const {
-  if (!out.empty()) write_file(out, to_json(figures));
+  if (!out.empty() && team().first()) write_file(out, to_json(figures));
 }
 
 void FigureOutput::print(const Figures& figures) const {
-  fmt::print("{}", json ? to_json(figures) : to_text(figures));
+  if (team().first()) fmt::print("{}", json ? to_json(figures) : to_text(figures));
   save(figures);
 }
 

@@ -11,7 +11,8 @@
 set -euo pipefail
 
 all_stages=(check step-dit-l step-proxy kernels optimizer baseline-dit-l baseline-proxy
-  baseline-sample tests train step-dit-l-adam step-proxy-adam kernels-proxy sample-dit-l sample-proxy)
+  baseline-sample tests ranks step-all-gpus train optimizer-all-gpus
+  step-dit-l-adam step-proxy-adam kernels-proxy sample-dit-l sample-proxy)
 limit=${DITHER_STAGE_SECONDS:-450}
 here=$(cd "$(dirname "$0")" && pwd)
 published=$here/../docs/results
@@ -56,10 +57,14 @@ fi
 mkdir -p "$results"
 
 # Where PyTorch is installed, CUDA's libraries may be nowhere but in its wheels.
-wheels=$(python3 -c 'import nvidia; print(*(f"{p}/{part}/lib" for p in nvidia.__path__ for part in ("cu13", "cudnn")), sep=":")' 2>/dev/null || true)
+wheels=$(python3 -c 'import nvidia; print(*(f"{p}/{part}/lib" for p in nvidia.__path__ for part in ("cu13", "cudnn", "nccl")), sep=":")' 2>/dev/null || true)
 libraries=${rehearse:+$bundle/gpusim-libs:}$bundle/lib:${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}
 libraries+=${wheels:+$wheels:}${CUDA_HOME:-/usr/local/cuda}/lib64
-bundled=(env "LD_LIBRARY_PATH=$libraries" DITHER_TEST_DEVICE=cuda)
+gpus=$(nvidia-smi -L 2>/dev/null | grep -c '^GPU' || true)
+[[ -z ${CUDA_VISIBLE_DEVICES:-} ]] || gpus=$(tr , '\n' <<<"$CUDA_VISIBLE_DEVICES" | wc -l)
+[[ -z $rehearse ]] || gpus=2
+gpus=$((gpus > 0 ? gpus : 1))
+bundled=(env "LD_LIBRARY_PATH=$libraries" DITHER_TEST_DEVICE=cuda "DITHER_TEST_GPUS=$gpus" "GPUSIM_GPUS=$gpus")
 dither=("${bundled[@]}" "$bundle/dither")
 
 toy=() few=() widths=256,512,1024 batches=64,256,1024 tests='~[host]~[.]' baseline_device=cuda
@@ -82,28 +87,30 @@ choose_line() {
   local common=(--device cuda "${model[@]}" "${toy[@]}" --out "$figures")
   compare=("${python[@]}" "$bundle/baseline" compare --dither "${dither[*]@Q}" --dither-device cuda
     --device "$baseline_device" "--flags=${toy[*]} ${few[*]}" --out "$figures")
+  [[ $1 != *all-gpus ]] || common+=(--gpus "$gpus")
   case $1 in
     check) line=("${dither[@]}" check "${common[@]}") ;;
     step-*-adam) line=("${dither[@]}" bench step "${common[@]}" "${few[@]}") ;;
     step-*) line=("${dither[@]}" bench step --muon "${common[@]}" "${few[@]}") ;;
     kernels*) line=("${dither[@]}" bench kernels "${common[@]}" "${few[@]}") ;;
     sample-*) line=("${dither[@]}" bench sample "${common[@]}" "${few[@]}") ;;
-    optimizer) line=("${dither[@]}" bench optimizer --widths "$widths" --batch-sizes "$batches" "${common[@]}" "${few[@]}") ;;
+    optimizer*) line=("${dither[@]}" bench optimizer --widths "$widths" --batch-sizes "$batches" "${common[@]}" "${few[@]}") ;;
     baseline-sample) line=("${compare[@]}" --models dit-l proxy --work sample) ;;
     baseline-*) line=("${compare[@]}" --models "${1#baseline-}" --work adam muon) ;;
     tests) line=("${bundled[@]}" "$bundle/dither_test" "$tests") ;;
+    ranks) line=("${bundled[@]}" "$bundle/dither_test" '[ranks]') ;;
     train)
       make_data
       line=("${dither[@]}" train --device cuda --data "$scratch/images-idx3" --out "$scratch/run"
-        --classes 1000 --muon --steps 20 --sample-steps 4 "${toy[@]}")
+        --gpus "$gpus" --classes 1000 --muon --steps 20 --sample-steps 4 "${toy[@]}")
       ;;
   esac
 }
 
 device=$(timeout 60 "${dither[@]}" check --device cuda --only copy --batch-size 1 | sed -n 's/^device  *//p' || true)
 if [[ -z $device ]]; then
-  echo "This needs a GPU, its driver, and libcudart.so.13 and libcublasLt.so.13 in LD_LIBRARY_PATH," >&2
-  echo "in CUDA_HOME/lib64, or in the wheels that python3 sees." >&2
+  echo "This needs a GPU, its driver, libcudart.so.13, libcublasLt.so.13 and libnccl.so.2. They" >&2
+  echo "can be in LD_LIBRARY_PATH, in CUDA_HOME/lib64, or in the wheels that python3 sees." >&2
   exit 1
 fi
 card=$(tr -cs 'A-Za-z0-9\n' - <<<"${device#NVIDIA }" | tr '[:upper:]' '[:lower:]')

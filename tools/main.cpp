@@ -4,15 +4,20 @@
 
 #include "engine/files.h"
 #include "kernels/core/error.h"
+#include "tools/cluster/job.h"
 #include "tools/commands/command.h"
 
 namespace dither {
 namespace {
 
-void add_options(CLI::App& app, Command& command, FlagValues& given) {
+Flags flags_of(Command& command, JobSettings& job) {
+  return command.flags() + (command.describe().distributed ? job.flags() : Flags{});
+}
+
+void add_options(CLI::App& app, Command& command, JobSettings& job, FlagValues& given) {
   const Command::Description about = command.describe();
   app.footer("Example:\n  " + about.example);
-  for (const Flag& flag : command.flags()) {
+  for (const Flag& flag : flags_of(command, job)) {
     const auto keep = [&given, name = flag.name](const std::string& text) { given[name] = text; };
     if (flag.name == about.operand) {
       app.add_option_function<std::string>(flag.name, keep, flag.help)
@@ -34,7 +39,8 @@ void add_options(CLI::App& app, Command& command, FlagValues& given) {
 FlagValues read_config(const std::string& path, Command& command) {
   FlagValues values = flags_from_json(read_file(path), path);
   const std::unique_ptr<Command> train = train_command();
-  const Flags known = command.flags() + train->flags();
+  JobSettings job;
+  const Flags known = command.flags() + train->flags() + job.flags();
   for (const auto& item : values) {
     require(has_flag(known, item.first), "{}: {} has no flag --{}", path, command.describe().name,
             item.first);
@@ -60,6 +66,7 @@ int run(int count, char** words) {
   app.get_formatter()->column_width(38);
 
   FlagValues given;
+  JobSettings job;
   std::string config;
   std::map<CLI::App*, std::unique_ptr<Command>> commands;
   CLI::App* bench =
@@ -73,7 +80,7 @@ int run(int count, char** words) {
         (name.size() == 1 ? &app : bench)->add_subcommand(name.back(), command->describe().summary);
     sub->add_option("--config", config, "Flags from a JSON file; the command line wins")
         ->type_name("PATH");
-    add_options(*sub, *command, given);
+    add_options(*sub, *command, job, given);
     commands[sub] = std::move(command);
   }
   try {
@@ -90,8 +97,11 @@ int run(int count, char** words) {
 
   Command& command = *chosen->second;
   if (!config.empty()) given.merge(read_config(config, command));
-  apply_flags(command.flags(), given);
-  return command.run(given);
+  apply_flags(flags_of(command, job), given);
+  if (!command.describe().distributed) return command.run(given);
+  std::vector<std::string> facts = facts_of(command.flags());
+  facts.insert(facts.begin(), "dither " DITHER_VERSION " " + command.describe().name);
+  return run_job(job, facts, [&] { return command.run(given); });
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include <fstream>
 
 #include "kernels/core/error.h"
+#include "tools/cluster/team.h"
 
 namespace dither {
 namespace {
@@ -80,14 +81,16 @@ std::optional<fs::path> RunFolder::newest_checkpoint() const {
   return all.rbegin()->second;
 }
 
-RunWriter::RunWriter(RunFolder folder)
-    : folder_(std::move(folder)), metrics_(prepare(folder_), "a") {
+RunWriter::RunWriter(RunFolder folder) : folder_(std::move(folder)) {
+  if (!team().first()) return;
+  metrics_.emplace(prepare(folder_), "a");
   // Some cluster file systems have no locks at all, which is no reason to refuse.
-  const bool taken = flock(metrics_.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+  const bool taken = flock(metrics_->descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
   require(!taken, "another process is training in {}", folder_.root().string());
 }
 
 void RunWriter::begin(const std::string& config, Index step) {
+  if (!metrics_) return;
   config_ = config;
   write_file(folder_.config(), config);
   fs::resize_file(folder_.metrics(), logged_bytes(folder_.metrics(), step));
@@ -97,17 +100,19 @@ void RunWriter::begin(const std::string& config, Index step) {
 }
 
 void RunWriter::log(TrainingPosition position, StepResult result) {
-  metrics_.write(
+  if (!metrics_) return;
+  metrics_->write(
       fmt::format(R"({{"step": {}, "loss": {}, "grad_norm": {}, "train_seconds": {:.4f}}})"
                   "\n",
                   position.step, json_number(result.loss), json_number(result.gradient_norm),
                   position.train_seconds));
-  metrics_.flush();
+  metrics_->flush();
 }
 
 void RunWriter::save(const Trainer& trainer, TrainingPosition position) {
-  metrics_.sync();  // a checkpoint is never ahead of the log
+  if (metrics_) metrics_->sync();  // a checkpoint is never ahead of the log
   save_checkpoint(folder_.checkpoint(position.step), trainer, config_, position);
+  if (!metrics_) return;
   auto old = folder_.checkpoints();
   for (; old.size() > kRecentCheckpoints; old.erase(old.begin())) {
     if (old.begin()->first % kMilestone != 0) fs::remove(old.begin()->second);

@@ -28,7 +28,8 @@ class RunFolder {
   fs::path root_;
 };
 
-// The right to write to a run folder, which one process holds at a time.
+// The right to write to a run folder, which one process holds at a time. On the ranks after the
+// first it writes nothing, and only sends its part of a checkpoint.
 class RunWriter {
  public:
   // Creates the folder if need be. Refuses one that is in use, or that holds something else.
@@ -45,7 +46,7 @@ class RunWriter {
 
  private:
   RunFolder folder_;
-  File metrics_;  // also carries the lock
+  std::optional<File> metrics_;  // also carries the lock
   std::string config_;
 };
 

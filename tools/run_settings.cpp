@@ -1,6 +1,7 @@
 #include "tools/run_settings.h"
 
 #include "kernels/core/error.h"
+#include "tools/cluster/team.h"
 
 namespace dither {
 namespace {
@@ -35,8 +36,8 @@ RunSettings continued(const FlagValues& stored, const FlagValues& given, const f
         !is_fixed(flag.name),
         "{} was trained with --{} {}, which cannot become {}; for a new run, choose another --out",
         source.string(), flag.name, before, after);
-    fmt::print(stderr, "--{} changes from {} to {}\n", flag.name,
-               before.empty() ? "its default" : before, after);
+    announce("--{} changes from {} to {}", flag.name, before.empty() ? "its default" : before,
+             after);
   }
   return settings;
 }

@@ -16,7 +16,8 @@ struct SampleSettings {
 Index default_sample_count(const DitConfig& model, Index most = 64);
 
 // Writes a grid if `out` ends in .png, and otherwise a folder of PNGs. Labels cycle through the
-// classes, or are spread evenly over them if there are more classes than samples.
+// classes, or are spread evenly over them if there are more classes than samples. The ranks share
+// the work.
 void write_samples(Device& device, const Dit& model, const SampleSettings& settings,
                    ExecutorOptions options, const fs::path& out);
 

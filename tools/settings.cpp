@@ -1,6 +1,9 @@
 #include "tools/settings.h"
 
+#include <algorithm>
+
 #include "kernels/core/error.h"
+#include "tools/cluster/team.h"
 
 namespace dither {
 
@@ -67,9 +70,15 @@ std::optional<Backend> demanded_backend(const DeviceSettings& settings) {
 std::unique_ptr<Device> open_device(const DeviceSettings& settings) {
   using Choice = DeviceSettings::Choice;
   const std::optional<Backend> demanded = demanded_backend(settings);
+  const Ranks& ranks = team().ranks();
+  require(!ranks.networked || demanded != Backend::cpu,
+          "the CPU works alone; --gpus and launchers need a GPU for each process");
   std::string reason = settings.choice == Choice::automatic ? "for that precision" : "as asked";
   std::unique_ptr<Device> device;
-  if (demanded != Backend::cpu) {
+  if (ranks.networked) {
+    device = open_cuda(team().membership());
+    reason = fmt::format("{} of them, through NCCL", ranks.count);
+  } else if (demanded != Backend::cpu) {
     try {
       device = open_cuda();
       if (!demanded) reason = "the first GPU";
@@ -81,8 +90,8 @@ std::unique_ptr<Device> open_device(const DeviceSettings& settings) {
   }
   if (!device) device = open_cpu();
   device->limit_memory(settings.memory_limit());
-  fmt::print(stderr, "device: {}, {} ({})\n", device->name(),
-             device->backend() == Backend::cpu ? "fp32" : "bf16", reason);
+  announce("device: {}, {} ({})", device->name(),
+           device->backend() == Backend::cpu ? "fp32" : "bf16", reason);
   return device;
 }
 
@@ -109,7 +118,7 @@ Flags batch_flags(StepSettings& settings) {
 }
 
 Flag batch_size_flag(Index& size) {
-  return integer_flag("batch-size", size, 1, kMaxBatch, "Images in a step");
+  return integer_flag("batch-size", size, 1, kMaxBatch, "Images in a step, on all GPUs together");
 }
 
 Flag seed_flag(Index& seed) {

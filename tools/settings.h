@@ -1,8 +1,6 @@
 // What a user can set, in groups that the commands share.
 #pragma once
 
-#include <algorithm>
-
 #include "engine/executor.h"
 #include "models/dit.h"
 #include "optim/optimizer.h"
@@ -41,12 +39,10 @@ struct StepSettings {
   Index batch_size = 256;
   Index micro_batch = 0;          // 0 leaves it to the trainer
   Index earlier_micro_batch = 0;  // which the trainer then keeps if it fits, so that no bit changes
+  bool gather_weights =
+      true;  // without it, ranks train on stale weights: only for timing what it costs
   Index seed = 0;
   DeviceSettings device;
-
-  Index images_at_once() const {
-    return micro_batch == 0 ? batch_size : std::min(micro_batch, batch_size);
-  }
 };
 Flags step_flags(StepSettings& settings);
 Flags batch_flags(StepSettings& settings);

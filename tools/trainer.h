@@ -1,4 +1,4 @@
-// Runs training steps on a device.
+// Runs training steps on a device, together with the other ranks if there are any.
 #pragma once
 
 #include "engine/executor.h"
@@ -24,7 +24,8 @@ class Trainer {
   const Executor& executor() const { return executor_; }
   Index micro_batch() const { return micro_batch_; }
 
-  // Has `fill` write the batch of `step`, which counts from 1, and sends it to the device.
+  // Has `fill` write this rank's share of the batch of `step`, which counts from 1, and sends it to
+  // the device.
   void send_batch(Index step, const std::function<void(const FlowBatch&)>& fill);
   // Queues the step. Up to two can be pending, so the host prepares one while the other runs.
   // `at_boundary` is called before the gradients, before the update, and after it.

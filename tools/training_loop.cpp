@@ -1,11 +1,13 @@
 #include "tools/training_loop.h"
 
+#include <algorithm>
 #include <chrono>
 #include <csignal>
 #include <utility>
 
 #include "data/loader.h"
 #include "kernels/core/error.h"
+#include "tools/cluster/team.h"
 #include "tools/commands/command.h"
 #include "tools/progress.h"
 
@@ -45,37 +47,62 @@ class TrainingLoop {
     // The CPU has finished a step by the time it has started it.
     const Index ahead = trainer_.device().backend() == Backend::cpu ? 0 : 1;
     for (Index step = position_.step + 1; step <= settings_.steps; ++step) {
-      start(step);
-      const int signal = stop_signal;
-      const bool saving = signal != 0 || checkpoint_due(step);
+      const News news = load_and_agree(step);
+      trainer_.start_step();
+      const bool saving = news.signal != 0 || news.overdue || checkpoint_due(step);
       if (!finish_steps(saving ? 0 : ahead)) return kDiverged;
       if (saving) save();
-      if (signal != 0 && step < settings_.steps) {
-        progress_.say(fmt::format("stopped and saved at step {}", step));
-        return kSignalled + signal;
+      if (news.signal != 0 && step < settings_.steps) {
+        say_once(fmt::format("stopped and saved at step {}", step));
+        return kSignalled + news.signal;
       }
     }
     return kSuccess;
   }
 
  private:
-  void start(Index step) {
+  struct News {
+    int signal = 0;
+    bool overdue = false;  // for a checkpoint
+    bool stuck = false;
+  };
+
+  // What one rank knows, all act on. They confer while the GPUs are busy with the step before.
+  News load_and_agree(Index step) {
+    const std::string problem = load(step);
+    News all;
+    for (const News& own : team().share_value(
+             News{stop_signal, Clock::now() - saved_at_ >= kMostUnsavedTime, !problem.empty()})) {
+      all = {std::max(all.signal, own.signal), all.overdue || own.overdue, all.stuck || own.stuck};
+    }
+    if (!all.stuck) return all;
+    // The data is gone, but the steps so far are good.
+    if (finish_steps(0) && position_.step > saved_step_) save();
+    fail("{}", std::ranges::max(team().share(problem), {}, &std::string::size));
+  }
+
+  // Returns what went wrong, if anything.
+  std::string load(Index step) {
     try {
       trainer_.send_batch(step, [&](const FlowBatch& batch) {
-        loader_.load(step, batch.images, batch.labels);
+        loader_.load((step - 1) * settings_.batch_size + batch.first, batch.images, batch.labels);
         draw_times_and_flips(batch, settings_.seed, step);
       });
-    } catch (const Error&) {
-      // The data is gone, but the steps so far are good.
-      if (finish_steps(0) && position_.step > saved_step_) save();
-      throw;
+      return "";
+    } catch (const Error& error) {
+      return team().ranks().count == 1
+                 ? error.what()
+                 : fmt::format("rank {} has no batch: {}", team().ranks().rank, error.what());
     }
-    trainer_.start_step();
   }
 
   bool checkpoint_due(Index step) const {
     return step == settings_.steps || step % settings_.checkpoint_every == 0 ||
-           step % RunWriter::kMilestone == 0 || Clock::now() - saved_at_ >= kMostUnsavedTime;
+           step % RunWriter::kMilestone == 0;
+  }
+
+  void say_once(const std::string& message) {
+    if (team().first()) progress_.say(message);
   }
 
   // Logs steps until `leaving` are pending. False if one has diverged.
@@ -87,11 +114,11 @@ class TrainingLoop {
       ++position_.step;
       writer_.log(position_, result);
       if (!std::isfinite(result.loss) || !std::isfinite(result.gradient_norm)) {
-        progress_.say(fmt::format("training diverged at step {}: loss {}, gradient norm {}",
-                                  position_.step, result.loss, result.gradient_norm));
+        say_once(fmt::format("training diverged at step {}: loss {}, gradient norm {}",
+                             position_.step, result.loss, result.gradient_norm));
         return false;
       }
-      progress_.update(position_, result.loss);
+      if (team().first()) progress_.update(position_, result.loss);
     }
     return true;
   }
@@ -119,7 +146,8 @@ int run_training(Trainer& trainer, const Dataset& dataset, const RunSettings& se
                  RunWriter& writer, TrainingPosition start) {
   handle_stop_signals([](int signal) { stop_signal = signal; });
   const int status = TrainingLoop(trainer, dataset, settings, writer, start).run();
-  handle_stop_signals(SIG_DFL);
+  // After a stop, the same signal may still be on its way from a launcher.
+  if (status == kSuccess) handle_stop_signals(SIG_DFL);
   return status;
 }
 

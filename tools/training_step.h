@@ -10,16 +10,22 @@ class TrainingStep {
  public:
   enum Phase { kGradients, kUpdate, kPhases };
 
-  TrainingStep(const StepSettings& settings, Backend backend, FlowProbes probes = {});
+  TrainingStep(const StepSettings& settings, Backend backend, Ranks ranks = {},
+               FlowProbes probes = {});
 
-  Program trace(Index micro_batch) const { return trace(settings_.batch_size, micro_batch); }
+  Index images() const { return loss.share().count; }  // of this rank
+  Program trace(Index micro_batch) const { return trace(images(), micro_batch); }
+  // That of the settings, or else all of its images.
+  Index micro_batch_as_given() const;
   Index bytes_needed(Index micro_batch) const;
-  Index least_micro_batch() const { return ceil_div(settings_.batch_size, Tape::kMostParts); }
-  // Of the fewest equal parts of the batch that fit in `bytes`, if any do.
+  Index least_micro_batch() const {
+    return std::max<Index>(ceil_div(images(), Tape::kMostParts), 1);
+  }
+  // Of the fewest equal parts of its images that fit in `bytes`, if any do.
   std::optional<Index> fitting_micro_batch(Index bytes) const;
 
   Inbox inbox;
-  Outbox results{2};  // the loss, and the gradient's norm
+  Outbox results{2};  // the loss, and the square of the gradient's norm
   const Dit model;
   const FlowLoss loss;
   const Optimizer optimizer;
@@ -30,6 +36,7 @@ class TrainingStep {
   StepSettings settings_;
   Backend backend_;
   FlowProbes probes_;
+  Tensor own_results_;  // which stay zeros on a rank that has nothing to add
 };
 
 }  // namespace dither

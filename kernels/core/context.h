@@ -8,6 +8,7 @@
 
 struct CUstream_st;
 struct cublasLtContext;
+struct ncclComm;
 
 namespace dither {
 
@@ -35,6 +36,7 @@ struct Cuda {
   CUstream_st* stream = nullptr;
   cublasLtContext* blas = nullptr;
   void* workspace = nullptr;
+  ncclComm* peers = nullptr;
 };
 
 }  // namespace dither

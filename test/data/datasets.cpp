@@ -112,7 +112,7 @@ struct SevenImages {
     for (Index step = first_step; step <= last_step; ++step) {
       std::vector<std::uint8_t> images(3UL * 48);
       std::vector<std::int32_t> batch(3);
-      loader.load(step, images, batch);
+      loader.load((step - 1) * std::ssize(batch), images, batch);
       for (std::size_t i = 0; i < 3; ++i) {
         // The green plane, at x = 2 and y = 1.
         CHECK(images[48 * i + 16 + 6] == pattern(4, 4, batch[i]).at(2, 1)[1]);

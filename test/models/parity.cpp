@@ -117,7 +117,8 @@ double limit(const std::string& name, double published_bf16_error, bool muon) {
 
 Outcome dither_replay(const std::string& words) { return dither("replay", words); }
 
-void check_case(const std::string& name, Outcome (*replay)(const std::string&) = dither_replay) {
+void check_case(const std::string& name,
+                const std::function<Outcome(const std::string&)>& replay = dither_replay) {
   const Json recorded = Json::parse(read_file(program_folder() / "parity" / (name + ".json")));
   const Scratch scratch;
   StepSettings settings;
@@ -153,6 +154,15 @@ TEST_CASE("replay agrees with our PyTorch baseline on RMSNorm", "[parity]") {
 
 TEST_CASE("replay agrees with the published trainer at DiT-L's width", "[parity][large]") {
   check_case("dit-l-1-layer-muon");
+}
+
+TEST_CASE("replay agrees with the published trainer on several GPUs", "[.ranks]") {
+  const int gpus = GENERATE(range(1, std::min(gpus_at_hand(), 4) + 1));
+  CAPTURE(gpus);
+  check_case(GENERATE("tiny-adam", "tiny-muon", "ragged-muon-rms", "proxy-2-layers-muon"),
+             [&](const std::string& words) {
+               return dither_replay(fmt::format("{} --gpus {}", words, gpus));
+             });
 }
 
 // Hidden, because it installs PyTorch if need be.

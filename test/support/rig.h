@@ -57,7 +57,7 @@ inline Out out(const Tensor& tensor) { return {tensor, tensor.data()}; }
 
 template <class Args>
 void launch(const Args& args) {
-  std::visit([&](const auto& context) { run(context, args); }, device().context());
+  std::visit([&](const auto& context) { run(context, args); }, device().context(Queue::compute));
   device().finish();
 }
 

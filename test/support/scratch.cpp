@@ -43,6 +43,11 @@ Outcome dither(const std::string& command, const std::string& words) {
   return shell(dither_line(command, words));
 }
 
+int gpus_at_hand() {
+  const char* count = std::getenv("DITHER_TEST_GPUS");
+  return count != nullptr ? std::atoi(count) : 1;
+}
+
 std::string error_of(const std::function<void()>& action) {
   try {
     action();

@@ -36,6 +36,9 @@ Outcome shell(const std::string& command);
 std::string dither_line(const std::string& command, const std::string& words);
 Outcome dither(const std::string& command, const std::string& words);
 
+// How many GPUs the tests of several ranks may use: DITHER_TEST_GPUS, or 1.
+int gpus_at_hand();
+
 // The message of the Error that `action` throws, or "".
 std::string error_of(const std::function<void()>& action);
 

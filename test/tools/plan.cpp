@@ -90,6 +90,27 @@ TEST_CASE("DiT-L fits 80 GB in one pass, and 24 GB in micro-batches", "[host]") 
   CHECK(plan("--max-memory 8 " + optimizer)["fitting_micro_batch"].is_null());
 }
 
+TEST_CASE("a plan shares out images, blocks and the optimizer", "[host]") {
+  const Json alone = plan("--muon --gpus 1")["ranks"][0];
+  const int gpus = GENERATE(6, 8, 32);
+  const Json figures = plan("--muon --gpus " + std::to_string(gpus));
+  const Json& ranks = figures["ranks"];
+  CHECK(sum(ranks, "images") == 256);
+  CHECK(sum(ranks, "blocks") == 24);
+  for (const char* column : {"flops", "update_flops", "sharded_memory_bytes"})
+    CHECK(sum(ranks, column) == alone[column]);
+  for (const Json& rank : ranks) {
+    // The weights outside the blocks are a fifth of a block, or so.
+    for (const char* column : {"update_floor_ms", "sharded_memory_bytes"}) {
+      CHECK(rank[column] < 1.25 * alone[column].get<double>() / std::min(gpus, 24));
+    }
+    CHECK(rank["network_bytes"] == 6 * (464'723'968.0 + 8 * 1024) + 8);
+  }
+  const Json& scaling = figures["estimated_scaling"];
+  CHECK(scaling.front()["estimated_linear_share"] <= 1);
+  CHECK(scaling.front()["estimated_linear_share"] > scaling.back()["estimated_linear_share"]);
+}
+
 TEST_CASE("the chosen micro-batch fits, and one part fewer would not", "[host]") {
   std::mt19937 random(GENERATE(range(0, 20)));
   const StepSettings settings{.model = {.heads = 1, .layers = 2, .image_size = 64, .patch_size = 8},

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "kernels/core/error.h"
+#include "tools/cluster/team.h"
 #include "tools/commands/command.h"
 #include "tools/measure/bench.h"
 #include "tools/measure/steps.h"
@@ -27,7 +28,7 @@ class BenchOptimizer final : public Command {
  public:
   Description describe() const override {
     return {"bench optimizer", "Time Adam, and Muon in both forms, alone and as shares of a step.",
-            "dither bench optimizer --widths 256,512,1024 --batch-sizes 64,256,1024"};
+            "dither bench optimizer --widths 256,512,1024 --batch-sizes 64,256,1024", "", true};
   }
 
   Flags flags() override {
@@ -50,6 +51,7 @@ class BenchOptimizer final : public Command {
     figures_ = describe_device(*device_, measure_ceilings(*device_));
     for (const DitConfig& model : models) compare_in_steps(model);
     for (const Shape& shape : shapes_) compare_on(shape);
+    device_.reset();
     output_.print(figures_);
     return kSuccess;
   }
@@ -103,8 +105,11 @@ class BenchOptimizer final : public Command {
       row.update({{"flops", cost.flops},
                   {"state_memory_bytes", cost.state_bytes},
                   {"polar_distance", or_null(distance.worst(*device_, cost, config))}});
-      add_row("updates", row);
-      times[i] = cost.whole.median();
+      // A step waits for the slowest rank.
+      const std::vector<double> by_rank = team().share_value(cost.whole.median());
+      const auto slowest = std::ranges::max_element(by_rank);
+      add_row("updates", Figures::parse(team().share(row.dump())[slowest - by_rank.begin()]));
+      times[i] = *slowest;
     }
     return times;
   }
@@ -116,6 +121,7 @@ class BenchOptimizer final : public Command {
               parameters.add_layers(shape.batch, [&](Index) {
                 parameters.add("weight", {shape.rows, shape.cols, Role::core});
               });
+              parameters.share_out(device_->ranks());
               return parameters;
             });
   }
@@ -125,27 +131,40 @@ class BenchOptimizer final : public Command {
   void compare_in_steps(const DitConfig& model) {
     const UpdateTimes updates =
         compare(fmt::format("width {}", model.width()), [&](Trial& trial) -> const Parameters& {
-          return trial.own<Dit>(model, trial.backend()).parameters();
+          return trial.own<Dit>(model, trial.backend(), device_->ranks()).parameters();
         });
     for (const Index batch_size : batch_sizes_) {
       StepSettings settings = settings_;
       settings.model = model;
       settings.batch_size = batch_size;
-      Trainer trainer(*device_, settings);
-      const double gradients = time_steps(trainer, settings, repeats_).gradients.median();
+      const auto [micro_batch, with_gather] = time_gradients(settings);
+      // Handing out the new weights is the price of sharing the update, so what the first layers do
+      // not hide of it counts as the optimizer's.
+      settings.gather_weights = false;
+      const double gradients = device_->ranks().networked
+                                   ? std::min(time_gradients(settings).second, with_gather)
+                                   : with_gather;
       for (std::size_t i = 0; i < kContenders.size(); ++i) {
-        const double step = gradients + updates[i];
+        const double step = with_gather + updates[i];
         add_row("steps", {{"width", model.width()},
                           {"batch_size", batch_size},
-                          {"micro_batch", trainer.micro_batch()},
+                          {"micro_batch", micro_batch},
                           {"optimizer", kContenders[i].name},
                           {"gradients_ms", gradients},
+                          {"exposed_gather_ms", with_gather - gradients},
                           {"step_ms", step},
-                          {"update_share", updates[i] / step},
+                          {"update_share", 1 - gradients / step},
                           {"overhead_ms", updates[i] - updates[0]},
-                          {"overhead", step / (gradients + updates[0]) - 1}});
+                          {"overhead", step / (with_gather + updates[0]) - 1}});
       }
     }
+  }
+
+  // The micro-batch, and the milliseconds of the rank that waits least for the others' updates.
+  std::pair<Index, double> time_gradients(const StepSettings& settings) const {
+    Trainer trainer(*device_, settings);
+    const double own = time_steps(trainer, settings, repeats_).gradients.median();
+    return {trainer.micro_batch(), std::ranges::min(team().share_value(own))};
   }
 
   void add_row(const char* table, const Figures& row) {

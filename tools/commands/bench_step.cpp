@@ -1,3 +1,4 @@
+#include "tools/cluster/team.h"
 #include "tools/commands/command.h"
 #include "tools/measure/profile.h"
 #include "tools/measure/steps.h"
@@ -10,7 +11,7 @@ class BenchStep final : public Command {
  public:
   Description describe() const override {
     return {"bench step", "Time a training step, and each launch in it.",
-            "dither bench step --heads 2 --muon --trace step.json"};
+            "dither bench step --heads 2 --muon --trace step.json", "", true};
   }
 
   Flags flags() override {
@@ -30,7 +31,9 @@ class BenchStep final : public Command {
     Total total;
     for (const Launch& launch : program.launches()) total.add(launch, ceilings);
     const double ms = timings.whole.median();
-    const double needed = model_flops(program);
+    // Rates are those of the mean GPU.
+    const double gpus = device->ranks().count;
+    const double needed = team().sum(model_flops(program)) / gpus;
     const std::optional<Card> card = card_of(device->name());
     Figures figures = describe_device(*device, ceilings);
     figures.update({{"parameters", trainer.model().parameters().count()},
@@ -40,7 +43,7 @@ class BenchStep final : public Command {
                     {"update_ms", timings.update.median()},
                     {"floor_ms", total.floor_ms},
                     {"images_per_second", 1e3 * static_cast<double>(settings_.batch_size) / ms},
-                    {"tflops_per_second", total.flops / ms / 1e9},
+                    {"tflops_per_second", team().sum(total.flops) / gpus / ms / 1e9},
                     {"mfu", (card ? card->nominal : ceilings).product_ms(needed) / ms},
                     {"mfu_of", card ? "the data sheet's peak" : "the measured ceiling"},
                     {"planned_memory_bytes", trainer.executor().memory_bytes()},
@@ -51,7 +54,7 @@ class BenchStep final : public Command {
     const Profile profile(*device, trainer.executor(), repeats_);
     figures["launches"] = profile.rows(ceilings);
     output_.print(figures);
-    if (!trace_.empty()) profile.write_trace(trace_);
+    if (!trace_.empty() && team().first()) profile.write_trace(trace_);
     return kSuccess;
   }
 

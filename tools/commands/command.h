@@ -13,7 +13,8 @@ class Command {
   struct Description {
     std::string name;  // one word, or "bench" and a word
     std::string summary, example;
-    std::string operand;  // the flag that is given without its name, if any
+    std::string operand;       // the flag that is given without its name, if any
+    bool distributed = false;  // whether several ranks can run it together
   };
 
   virtual ~Command() = default;

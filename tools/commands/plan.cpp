@@ -1,5 +1,8 @@
 #include "engine/planner.h"
+#include "kernels/core/error.h"
+#include "tools/cluster/place.h"
 #include "tools/commands/command.h"
+#include "tools/measure/scaling.h"
 #include "tools/measure/tally.h"
 #include "tools/training_step.h"
 
@@ -73,8 +76,10 @@ class Plan final : public Command {
   Flags flags() override {
     std::vector<std::string> names;
     for (const Card& card : cards()) names.emplace_back(card.name);
-    return Flags{choice_flag("card", card_, names,
-                             "Whose data sheet gives the floors and the room")} +
+    return Flags{
+               choice_flag("card", card_, names, "Whose data sheet gives the floors and the room"),
+               integer_flag("gpus", gpus_, 1, kMaxRanks,
+                            "Plan rank 0 of this many, and sum up each rank")} +
            output_.flags() + step_flags(settings_);
   }
 
@@ -85,8 +90,11 @@ class Plan final : public Command {
         backend == Backend::cuda ? std::optional(cards()[card_]) : std::nullopt;
     const Index room =
         std::min(card ? card->room() : open_cpu()->room(), settings_.device.memory_limit());
-    const TrainingStep step(settings_, backend);
-    const Program program = step.trace(settings_.images_at_once());
+    require(gpus_ == 0 || card, "--gpus needs --device cuda");
+    const TrainingStep step(settings_, backend,
+                            {0, static_cast<int>(std::max<Index>(gpus_, 1)), gpus_ > 0});
+    const Index micro_batch = step.micro_batch_as_given();
+    const Program program = step.trace(micro_batch);
     const MemoryPlan plan = plan_memory(program);
 
     Figures figures{{"device", card ? card->name : "cpu"},
@@ -95,16 +103,18 @@ class Plan final : public Command {
     figures.update(work(program, card ? std::optional(card->nominal) : std::nullopt));
     figures.update({{"model_flops", model_flops(program)},
                     {"memory", memory_rows(program, plan)},
-                    {"micro_batch", settings_.images_at_once()},
+                    {"micro_batch", micro_batch},
                     {"memory_bytes", plan.bytes(settings_.device.executor.reuse_memory)},
                     {"available_memory_bytes", room},
                     {"fitting_micro_batch", or_null(step.fitting_micro_batch(room))}});
+    if (gpus_ > 0) figures.update(plan_ranks(settings_, static_cast<int>(gpus_), card->nominal));
     output_.print(figures);
     return kSuccess;
   }
 
  private:
   std::size_t card_ = 0;
+  Index gpus_ = 0;
   FigureOutput output_;
   StepSettings settings_;
 };

@@ -4,6 +4,8 @@
 #include "models/patchify.h"
 #include "models/sampler.h"
 #include "tools/checkpoint.h"
+#include "tools/cluster/collect.h"
+#include "tools/cluster/team.h"
 #include "tools/commands/command.h"
 
 namespace dither {
@@ -11,21 +13,24 @@ namespace {
 
 // The batches of a case, step after step.
 struct Batches {
-  Index steps;
+  Index steps, size;
   std::vector<std::uint8_t> images;
   std::vector<float> noise, t;
   std::vector<std::int32_t> labels;
 
+  // This rank's share.
   template <class T>
   std::span<const T> of_step(const std::vector<T>& all, Index step) const {
-    const Index length = std::ssize(all) / steps;
-    return std::span(all).subspan((step - 1) * length, length);
+    const Index per_image = std::ssize(all) / (steps * size);
+    const Share own = team().ranks().share_of(size);
+    return std::span(all).subspan(((step - 1) * size + own.first) * per_image,
+                                  own.count * per_image);
   }
 };
 
 Batches read_batches(const SafetensorsFile& file, Index steps, Index size, const DitConfig& model) {
   const Dimensions pixels{steps, size, 3, model.image_size, model.image_size};
-  Batches batches{steps, file.read<std::uint8_t>("batch.images", pixels),
+  Batches batches{steps, size, file.read<std::uint8_t>("batch.images", pixels),
                   file.read<float>("batch.noise", pixels),
                   file.read<float>("batch.t", {steps, size})};
   for (const Index label : file.read<Index>("batch.labels", {steps, size})) {
@@ -39,7 +44,8 @@ class Replay final : public Command {
  public:
   Description describe() const override {
     return {"replay", "Run training steps on given weights and batches, and write every number.",
-            "dither replay case.safetensors --out result.safetensors --heads 2 --layers 2", "case"};
+            "dither replay case.safetensors --out result.safetensors --heads 2 --layers 2", "case",
+            true};
   }
 
   Flags flags() override {
@@ -64,25 +70,40 @@ class Replay final : public Command {
     const Batches batches = read_batches(file, steps_, settings_.batch_size, model);
 
     const std::unique_ptr<Device> device = open_device(settings_.device);
-    const Shape patches = model.grid().shape(settings_.batch_size);
-    const FlowProbes probes{Tensor::persistent(DType::f32, patches),
-                            Tensor::persistent(DType::f32, patches)};
+    const Index most = std::max<Index>(own().count, 1);
+    const FlowProbes probes{Tensor::persistent(DType::f32, model.grid().shape(most)),
+                            Tensor::persistent(DType::f32, model.grid().shape(most))};
     Trainer trainer(*device, settings_, probes);
     load_model(file, *device, trainer.model());
 
-    Sampler sampler(*device, trainer.model(), settings_.batch_size, settings_.device.executor);
     SafetensorsWriter result;
-    result.add("sample", image_dimensions(),
-               sampler.sample(batches.of_step(batches.noise, 1), batches.of_step(batches.labels, 1),
-                              sample_steps_));
+    add_images(result, "sample", [&] {
+      Sampler sampler(*device, trainer.model(), most, settings_.device.executor);
+      return sampler.sample(batches.of_step(batches.noise, 1), batches.of_step(batches.labels, 1),
+                            sample_steps_);
+    });
     train(trainer, batches, probes, result);
-    result.write(out_);
+    const Parameters& parameters = trainer.model().parameters();
+    write_collected(*device, parameters.stored("", parameters.masters()), std::move(result), out_);
     return kSuccess;
   }
 
  private:
-  Dimensions image_dimensions() const {
-    return {settings_.batch_size, 3, settings_.model.image_size, settings_.model.image_size};
+  Share own() const { return team().ranks().share_of(settings_.batch_size); }
+
+  // `make` gives this rank's.
+  void add_images(SafetensorsWriter& result, const char* name,
+                  const std::function<std::vector<float>()>& make) const {
+    const std::vector<float> mine = own().count > 0 ? make() : std::vector<float>{};
+    std::vector<float> all;
+    for (int rank = 0; rank < team().ranks().count; ++rank) {
+      const std::vector<float> part =
+          team().fetch(rank, [&]() -> std::vector<float> { return {mine}; });
+      all.insert(all.end(), part.begin(), part.end());
+    }
+    result.add(name,
+               {settings_.batch_size, 3, settings_.model.image_size, settings_.model.image_size},
+               all);
   }
 
   void train(Trainer& trainer, const Batches& batches, const FlowProbes& probes,
@@ -92,8 +113,8 @@ class Replay final : public Command {
     const PatchGrid grid = settings_.model.grid();
     std::vector<float> losses, norms;
     for (Index step = 1; step <= steps_; ++step) {
-      device.upload(probes.noise, to_patches(batches.of_step(batches.noise, step), grid));
       trainer.send_batch(step, [&](const FlowBatch& batch) {
+        device.upload(probes.noise, to_patches(batches.of_step(batches.noise, step), grid));
         std::ranges::copy(batches.of_step(batches.images, step), batch.images.begin());
         std::ranges::copy(batches.of_step(batches.labels, step), batch.labels.begin());
         std::ranges::copy(batches.of_step(batches.t, step), batch.t.begin());
@@ -104,17 +125,14 @@ class Replay final : public Command {
       losses.push_back(outcome.loss);
       norms.push_back(outcome.gradient_norm);
       if (step > 1) continue;
-      result.add("prediction", image_dimensions(),
-                 to_images(device.download<float>(probes.prediction), grid));
+      add_images(result, "prediction",
+                 [&] { return to_images(device.download<float>(probes.prediction), grid); });
       for (const StoredTensor& gradient : parameters.stored("grad.", parameters.gradients())) {
-        result.add(gradient.name, {gradient.rows, gradient.cols}, gradient.download(device));
+        result.add(gradient.name, {gradient.rows, gradient.cols}, collect(device, gradient));
       }
     }
     result.add("loss", {steps_}, losses);
     result.add("grad_norm", {steps_}, norms);
-    for (const StoredTensor& weight : parameters.stored("", parameters.masters())) {
-      weight.save(device, result);
-    }
   }
 
   std::string case_, out_;

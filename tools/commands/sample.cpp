@@ -1,4 +1,5 @@
 #include "kernels/core/error.h"
+#include "tools/cluster/team.h"
 #include "tools/commands/command.h"
 #include "tools/run_folder.h"
 #include "tools/samples.h"
@@ -19,7 +20,7 @@ class Sample final : public Command {
  public:
   Description describe() const override {
     return {"sample", "Draw images from a model's averaged weights.",
-            "dither sample runs/dit-l --count 16 --out grid.png", "weights"};
+            "dither sample runs/dit-l --count 16 --out grid.png", "weights", true};
   }
 
   Flags flags() override {
@@ -51,7 +52,7 @@ class Sample final : public Command {
     const Dit model(model_, device->backend());
     load_model(file, *device, model);
     write_samples(*device, model, samples_, device_.executor, out_);
-    fmt::print(stderr, "samples: {}\n", out_);
+    announce("samples: {}", out_);
     return kSuccess;
   }
 

@@ -3,6 +3,8 @@
 
 #include "engine/planner.h"
 #include "kernels/core/error.h"
+#include "tools/cluster/job.h"
+#include "tools/cluster/team.h"
 #include "tools/commands/command.h"
 #include "tools/samples.h"
 #include "tools/training_loop.h"
@@ -12,17 +14,15 @@ namespace {
 
 void describe_run(const Trainer& trainer, const RunSettings& settings) {
   const DitConfig& model = settings.model;
-  fmt::print(stderr,
-             "model: {} parameters, width {}, {} layers, {} tokens; a step takes {:.2f} GiB\n",
-             trainer.model().parameters().count(), model.width(), model.layers,
-             model.grid().tokens(), gibibytes(trainer.executor().memory_bytes()));
+  announce("model: {} parameters, width {}, {} layers, {} tokens; a step takes {:.2f} GiB",
+           trainer.model().parameters().count(), model.width(), model.layers, model.grid().tokens(),
+           gibibytes(trainer.executor().memory_bytes()));
   const OptimizerConfig& optimizer = settings.optimizer;
-  fmt::print(
-      stderr, "optimizer: {}Adam at {} with muP\n",
-      optimizer.muon ? fmt::format("Muon at {}, and ", optimizer.muon_rate_or_default()) : "",
-      optimizer.adam_rate);
+  announce("optimizer: {}Adam at {} with muP",
+           optimizer.muon ? fmt::format("Muon at {}, and ", optimizer.muon_rate_or_default()) : "",
+           optimizer.adam_rate);
   if (optimizer.muon_rate && !optimizer.muon) {
-    fmt::print(stderr, "--muon-lr has no effect without --muon\n");
+    announce("--muon-lr has no effect without --muon");
   }
 }
 
@@ -30,7 +30,7 @@ class Train final : public Command {
  public:
   Description describe() const override {
     return {"train", "Train a model. The same command again continues the run.",
-            "dither train --data imagenet/ --muon --out runs/dit-l"};
+            "dither train --data imagenet/ --muon --out runs/dit-l", "", true};
   }
 
   Flags flags() override {
@@ -55,6 +55,7 @@ class Train final : public Command {
       settings_ = continued(flags_from_json(read_file(old.config()), old.config()), changes, out_);
     }
     const std::unique_ptr<Dataset> dataset = open_data();
+    require_ranks_agree(*dataset, start);
     const std::unique_ptr<Device> device = open_device(settings_.device);
     if (checkpoint) settings_.earlier_micro_batch = stored_micro_batch(*checkpoint, *device);
 
@@ -65,25 +66,26 @@ class Train final : public Command {
       position = load_checkpoint(*checkpoint, *trainer);
       require(position.step <= settings_.steps, "{} is already past --steps {}", start->string(),
               settings_.steps);
-      fmt::print(stderr, "continuing after step {}, from {}\n", position.step, start->string());
+      announce("continuing after step {}, from {}", position.step, start->string());
     } else {
       trainer->model().parameters().initialise(*device, settings_.seed);
     }
 
-    const RunFolder folder(out_.empty() ? fresh_run_folder() : fs::path(out_));
+    const RunFolder folder(out_.empty() && team().first() ? fresh_run_folder() : fs::path(out_));
     RunWriter writer(folder);
-    require(folder.newest_checkpoint().value_or("") == own_checkpoint_,
+    require(!team().first() || folder.newest_checkpoint().value_or("") == own_checkpoint_,
             "another process has trained in {} meanwhile", folder.root().string());
     const std::string config = flags_to_json(settings_.flags());
     writer.begin(config, position.step);
-    fmt::print(stderr, "run: {}\n", folder.root().string());
+    announce("run: {}", folder.root().string());
 
     const int status = run_training(*trainer, *dataset, settings_, writer, position);
     if (status != kSuccess) return status;
     save_model(folder.model(), *trainer, config);
     const Index micro_batch = trainer->micro_batch();
+    const Tensor averages = trainer->optimizer().averages();
     trainer.reset();  // sampling gets its memory
-    preview(*device, folder, micro_batch);
+    preview(*device, averages, folder, micro_batch);
     return kSuccess;
   }
 
@@ -105,14 +107,24 @@ class Train final : public Command {
     if (classes == 0) classes = dataset->classes();
     require(dataset->classes() <= classes, "{} has {} classes, but --classes is {}", settings_.data,
             dataset->classes(), classes);
-    fmt::print(stderr, "data: {} images in {} classes\n", dataset->size(), dataset->classes());
+    announce("data: {} images in {} classes", dataset->size(), dataset->classes());
     return dataset;
   }
 
+  // The same flags can find other files on another machine.
+  void require_ranks_agree(const Dataset& dataset, const std::optional<fs::path>& start) {
+    Flags flags = settings_.flags();
+    std::erase_if(flags, [](const Flag& flag) { return flag.name == "data"; });
+    team().require_same({fmt::format("{} images in {} classes", dataset.size(), dataset.classes()),
+                         start ? start->filename().string() : "no checkpoint"});
+    team().require_same(facts_of(flags));
+  }
+
   // No more samples than a batch has images, so they cost what a few steps do.
-  void preview(Device& device, const RunFolder& folder, Index batch_size) const {
-    const Dit model(settings_.model, device.backend());
-    load_model(SafetensorsFile(folder.model()), device, model);
+  void preview(Device& device, const Tensor& averages, const RunFolder& folder,
+               Index batch_size) const {
+    const Dit model(settings_.model, device.backend(), device.ranks());
+    model.parameters().assign(device, averages);
     const SampleSettings samples{
         .count = default_sample_count(settings_.model, std::min<Index>(settings_.batch_size, 64)),
         .batch_size = batch_size,
@@ -120,7 +132,7 @@ class Train final : public Command {
         .seed = settings_.seed};
     const fs::path picture = folder.samples(settings_.steps);
     write_samples(device, model, samples, settings_.device.executor, picture);
-    fmt::print(stderr, "weights: {}\nsamples: {}\n", folder.model().string(), picture.string());
+    announce("weights: {}\nsamples: {}", folder.model().string(), picture.string());
   }
 
   RunSettings settings_;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "engine/launches.h"
+#include "tools/cluster/team.h"
 #include "tools/measure/tally.h"
 #include "tools/measure/trial.h"
 
@@ -50,6 +51,7 @@ Roofline measure_ceilings(Device& device) {
 
 Figures describe_device(const Device& device, const Roofline& ceilings) {
   Figures figures{{"device", device.name()}};
+  if (device.ranks().networked) figures["gpus"] = device.ranks().count;
   if (simulated(device)) figures["warning"] = "times under gpusim mean nothing";
   figures["product_ceiling_tflops"] = ceilings.tflops;
   figures["copy_ceiling_gb_per_second"] = ceilings.gigabytes;

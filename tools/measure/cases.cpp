@@ -132,10 +132,10 @@ void copy_case(Trial& trial, const Sizes& s) {
   trial.result("y", target, kRounded);
 }
 
-void l2_norm_case(Trial& trial, const Sizes& s) {
+void sum_squares_case(Trial& trial, const Sizes& s) {
   const Tensor norm = Tensor::temporary(DType::f32, {});
-  l2_norm(trial.program(), trial.random({1, 1, s.layers * 6 * s.width() * s.width()}, DType::f32),
-          norm);
+  sum_squares(trial.program(),
+              trial.random({1, 1, s.layers * 6 * s.width() * s.width()}, DType::f32), norm);
   trial.result("y", norm, kFp32);
 }
 
@@ -186,7 +186,7 @@ std::vector<Case> cases(const DitConfig& model, Index images, const std::string&
       {"muon qkv", update(s, {3 * d, d, Role::core, 3}, muon)},
       {"muon ff_in", update(s, {2 * ff, d, Role::core}, muon)},
       {"muon ff_out", update(s, {d, ff, Role::core}, muon)},
-      {"l2_norm", sized(l2_norm_case)},
+      {"sum_squares", sized(sum_squares_case)},
       {"patches", sized(patches_case)},
       {"squared_error", sized(squared_error_case)},
       {"time_features", sized(time_features_case)},

@@ -10,7 +10,8 @@ namespace dither {
 namespace {
 
 void fill_at_random(const FlowBatch& batch, const StepSettings& settings, Index step) {
-  const Random random{static_cast<std::uint64_t>(settings.seed), Purpose::benchmark, step};
+  const Random random{static_cast<std::uint64_t>(settings.seed), Purpose::benchmark, step,
+                      batch.first};
   // A short pattern, repeated, keeps the host ahead of the device. The noise does not repeat.
   std::array<std::uint8_t, 4099> pattern;
   for (std::uint32_t i = 0; i < pattern.size(); ++i) pattern[i] = random.words(i).a;

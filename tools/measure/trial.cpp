@@ -125,6 +125,7 @@ std::vector<std::unique_ptr<Trial>> rotation(Device& device, const Trial::Recipe
   const Index most = simulated(device) ? 2 : 64;
   std::vector<std::unique_ptr<Trial>> trials;
   trials.push_back(std::make_unique<Trial>(device, recipe));
+  if (trials[0]->launches().empty()) return trials;
   const Index bytes = std::ranges::max(trials[0]->launches(), {}, &Launch::bytes).bytes();
   const Index count = std::min(ceil_div(4 * device.cache_bytes(), bytes), most);
   while (std::ssize(trials) < count) trials.push_back(std::make_unique<Trial>(device, recipe));

@@ -26,7 +26,7 @@ std::unique_ptr<CudnnAttention> load(const Device& device, const Shape& out, Ind
       [&]<class Where>(const Where& where) {
         if constexpr (std::is_same_v<Where, Cuda>) cuda = where;
       },
-      device.context());
+      device.context(Queue::compute));
   return std::unique_ptr<CudnnAttention>(make(cuda, out, head_dim));
 }
 

@@ -1,0 +1,165 @@
+#include "tools/cluster/rendezvous.h"
+
+#include <fmt/format.h>
+#include <sys/stat.h>
+
+#include <fstream>
+#include <random>
+#include <sstream>
+#include <thread>
+
+#include "engine/files.h"
+#include "kernels/core/error.h"
+
+namespace dither {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr Seconds kRetry(0.05);
+constexpr Seconds kGreetingPatience(5);
+constexpr std::size_t kMostGreetingBytes = 1 << 16;
+constexpr const char* kWelcome = "welcome";
+
+struct Address {
+  std::string host;
+  int port = 0;
+  std::string token;
+};
+
+Address given_address(const JobPlace& place) {
+  return {place.one_machine ? "127.0.0.1" : place.host, place.port,
+          fmt::format("{:x}", std::hash<std::string>{}(place.job))};
+}
+
+fs::path address_file(const JobPlace& place) {
+  const char* folder = std::getenv("DITHER_RENDEZVOUS");
+  return fs::absolute(folder != nullptr ? folder : ".") / (".dither-" + given_address(place).token);
+}
+
+// Only its owner can read it. It replaces one that a killed job has left, whose token nobody has
+// now.
+class PublishedAddress {
+ public:
+  PublishedAddress(fs::path path, const Address& address) : path_(std::move(path)) {
+    const mode_t usual = umask(S_IRWXG | S_IRWXO);
+    write_file(path_, fmt::format("{} {} {}\n", address.host, address.port, address.token));
+    umask(usual);
+  }
+  PublishedAddress(const PublishedAddress&) = delete;
+  ~PublishedAddress() { std::remove(path_.c_str()); }
+
+ private:
+  fs::path path_;
+};
+
+Address read_address(const fs::path& path) {
+  const fs::directory_iterator makes_nfs_look_again(path.parent_path());
+  Address address;
+  std::ifstream(path) >> address.host >> address.port >> address.token;
+  return address;
+}
+
+// A caller that does not know the token is dropped without a word.
+void admit(const Socket& caller, const std::string& token, Links& links) {
+  caller.set_patience(kGreetingPatience);
+  std::istringstream greeting(caller.receive(kMostGreetingBytes).value_or(""));
+  std::string said, host;
+  std::size_t rank = 0, count = 0;
+  bool watch = false;
+  if (!(greeting >> said >> rank >> count >> watch >> host) || said != token) return;
+  require(count == links.data.size() && rank > 0 && rank < count,
+          "rank 0 is one of {}, but a caller is rank {} of {}", links.data.size(), rank, count);
+  (watch ? links.watch : links.data)[rank] = caller;
+  links.hosts[rank] = host;
+  caller.send(kWelcome);
+}
+
+std::vector<std::size_t> absent(const Links& links) {
+  std::vector<std::size_t> ranks;
+  for (std::size_t rank = 1; rank < links.data.size(); ++rank) {
+    if (!links.data[rank] || !links.watch[rank]) ranks.push_back(rank);
+  }
+  return ranks;
+}
+
+Links receive_ranks(const JobPlace& place, Seconds patience) {
+  const Socket listener =
+      place.listener ? place.listener : Socket::listen(place.port, place.one_machine);
+  Address address = given_address(place);
+  std::optional<PublishedAddress> published;
+  if (place.port == 0) {
+    address = {place.one_machine ? address.host : host_name(), listener.port(), random_token()};
+    published.emplace(address_file(place), address);
+  }
+
+  Links links{std::vector<Socket>(place.ranks.count), std::vector<Socket>(place.ranks.count),
+              std::vector(place.ranks.count, host_name())};
+  const auto deadline = Clock::now() + patience;
+  while (!absent(links).empty() && Clock::now() < deadline) {
+    if (Socket::ready({&listener, 1}, kRetry).empty()) continue;
+    if (const Socket caller = listener.accept()) admit(caller, address.token, links);
+  }
+  const std::string problem = absent(links).empty()
+                                  ? ""
+                                  : fmt::format("rank {} did not arrive within {} s",
+                                                fmt::join(absent(links), ", "), patience.count());
+  for (const Socket& socket : links.watch) {
+    if (socket && socket.send(problem)) socket.send(pack(links.hosts));
+  }
+  require(problem.empty(), "{}", problem);
+  return links;
+}
+
+Socket call(const Address& address, const Ranks& ranks, bool watch) {
+  Socket socket = address.port == 0 ? Socket() : Socket::connect(address.host, address.port);
+  const bool admitted = socket &&
+                        socket.send(fmt::format("{} {} {} {:d} {}", address.token, ranks.rank,
+                                                ranks.count, watch, host_name())) &&
+                        socket.receive(kMostGreetingBytes) == kWelcome;
+  return admitted ? socket : Socket();
+}
+
+Links find_first_rank(const JobPlace& place, Seconds patience) {
+  Links links{{Socket()}, {Socket()}};
+  for (const auto deadline = Clock::now() + patience;;) {
+    const Address address =
+        place.port == 0 ? read_address(address_file(place)) : given_address(place);
+    links.data[0] = call(address, place.ranks, false);
+    if (links.data[0]) links.watch[0] = call(address, place.ranks, true);
+    if (links.watch[0]) break;
+    require(Clock::now() < deadline, "rank 0 did not arrive within {} s: {}", patience.count(),
+            address.port == 0
+                ? fmt::format("there is no {}, in a folder that all ranks must share",
+                              address_file(place).string())
+                : fmt::format("it does not answer at {}, port {}", address.host, address.port));
+    std::this_thread::sleep_for(kRetry);
+  }
+  links.watch[0].set_patience(patience + kGreetingPatience);
+  const std::string problem =
+      links.watch[0].receive().value_or("rank 0 ended before all ranks had arrived");
+  require(problem.empty(), "{}", problem);
+  links.hosts = unpack(links.watch[0].receive().value_or(""));
+  require(std::ssize(links.hosts) == place.ranks.count, "rank 0 ended as the ranks had arrived");
+  return links;
+}
+
+}  // namespace
+
+Links meet(const JobPlace& place, Seconds patience) {
+  Links links =
+      place.ranks.rank == 0 ? receive_ranks(place, patience) : find_first_rank(place, patience);
+  for (std::size_t rank = 0; rank < links.data.size(); ++rank) {
+    if (!links.data[rank]) continue;
+    links.data[rank].set_patience(Seconds(0));  // the watch decides how long is too long
+    links.watch[rank].set_patience(kGreetingPatience);
+  }
+  return links;
+}
+
+std::string random_token() {
+  std::random_device random;
+  return fmt::format("{:08x}{:08x}{:08x}{:08x}", random(), random(), random(), random());
+}
+
+}  // namespace dither
