@@ -32,7 +32,7 @@ Index Trainer::choose_micro_batch(const StepSettings& settings) const {
       std::ranges::min(team().share_value(*fitting < step_.images() ? *fitting : most));
   if (chosen < most) {
     announce(
-        "micro-batch: {} images at a time{}; all {} would need {:.2f} GiB, and there is room for "
+        "micro-batch: {} images at a time{}; all {} would take {:.2f} GiB, and there is room for "
         "{:.2f}",
         chosen, chosen == earlier ? ", as before" : "", most, gibibytes(step_.bytes_needed(most)),
         gibibytes(room));

@@ -7,6 +7,12 @@
 #include "engine/sharing.h"
 
 namespace dither {
+namespace {
+
+// More at once are no faster on a CPU, and could take all of the machine's memory.
+constexpr Index kCpuTokens = 4096;
+
+}  // namespace
 
 TrainingStep::TrainingStep(const StepSettings& settings, Backend backend, Ranks ranks,
                            FlowProbes probes)
@@ -54,9 +60,13 @@ Index TrainingStep::bytes_needed(Index micro_batch) const {
 
 std::optional<Index> TrainingStep::fitting_micro_batch(Index bytes) const {
   const Index batch = std::max<Index>(images(), 1);
-  if (bytes_needed(batch) <= bytes) return batch;
+  const Index most = backend_ == Backend::cpu
+                         ? std::max<Index>(kCpuTokens / model.config().grid().tokens(), 1)
+                         : batch;
+  const Index fewest = std::min(ceil_div(batch, most), Tape::kMostParts);
+  if (bytes_needed(ceil_div(batch, fewest)) <= bytes) return ceil_div(batch, fewest);
   if (bytes_needed(least_micro_batch()) > bytes) return std::nullopt;
-  Index too_few = 1;
+  Index too_few = fewest;
   Index enough = std::min(batch, Tape::kMostParts);
   while (enough - too_few > 1) {
     const Index parts = (too_few + enough) / 2;

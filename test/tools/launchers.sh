@@ -5,6 +5,7 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 { printf '\0\0\10\3\0\0\0\10\0\0\0\10\0\0\0\10'; seq 500 | head -c 512; } >images-idx3
+{ printf '\0\0\10\1\0\0\0\10\1\1\1'; head -c 5 /dev/zero; } >labels-idx1
 train=("$1" train --data images-idx3 --heads 1 --head-dim 64 --layers 2 --image-size 8 --patch-size 4
   --batch-size 3 --steps 3 --sample-steps 1 --muon --rank-timeout 60)
 

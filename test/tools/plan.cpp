@@ -87,6 +87,7 @@ TEST_CASE("DiT-L fits 80 GB in one pass, and 24 GB in micro-batches", "[host]") 
   CHECK(micro_batch >= 32);
   CHECK(plan(optimizer + " --micro-batch " + micro_batch.dump())["memory_bytes"] <
         22.5 * kGibibyte);
+  CHECK(plan("--device cpu --heads 2 --layers 2 " + optimizer)["fitting_micro_batch"] == 16);
   CHECK(plan("--max-memory 8 " + optimizer)["fitting_micro_batch"].is_null());
 }
 
@@ -113,8 +114,9 @@ TEST_CASE("a plan shares out images, blocks and the optimizer", "[host]") {
 
 TEST_CASE("the chosen micro-batch fits, and one part fewer would not", "[host]") {
   std::mt19937 random(GENERATE(range(0, 20)));
-  const StepSettings settings{.model = {.heads = 1, .layers = 2, .image_size = 64, .patch_size = 8},
-                              .batch_size = 2 + static_cast<Index>(random() % 200)};
+  const StepSettings settings{
+      .model = {.heads = 1, .layers = 2, .image_size = 64, .patch_size = 16},
+      .batch_size = 2 + static_cast<Index>(random() % 200)};
   const TrainingStep step(settings, random() % 2 == 0 ? Backend::cpu : Backend::cuda);
   const Index least = step.bytes_needed(1);
   const Index room =

@@ -92,7 +92,9 @@ void Watch::fail(const std::string& why) {
 void Watch::end_job(const std::string& verdict) {
   speaking_.lock();  // for good: the first verdict stands
   // Said before it is passed on, since a launcher may kill every rank as soon as one has ended.
-  fmt::print(stderr, "dither: rank {} stops: {}\n", rank_, verdict);
+  const std::string who =
+      verdict.starts_with(name(rank_) + " failed") ? "" : fmt::format("rank {} stops: ", rank_);
+  fmt::print(stderr, "dither: {}{}\n", who, verdict);
   tell_all(kVerdict + verdict);
   std::_Exit(EXIT_FAILURE);
 }

@@ -42,7 +42,7 @@ void Profile::write_trace(const std::string& path) const {
                       {"cat", kind},
                       {"ph", "X"},
                       {"pid", 1},
-                      {"tid", 1},
+                      {"tid", std::string_view(kind) == "section" ? 1 : 2},
                       {"ts", static_cast<double>(start) / 1e3},
                       {"dur", static_cast<double>(now - start) / 1e3},
                       {"args", details}});
