@@ -45,6 +45,7 @@ Peers::~Peers() {
 void Peers::wait_for(cudaEvent_t event) const {
   cudaError_t status = cudaSuccess;
   while ((status = cudaEventQuery(event)) == cudaErrorNotReady) {
+    cudaGetLastError();  // or the next launch might take "not ready" for its own error
     ncclResult_t late = ncclSuccess;
     check_nccl("waiting", ncclCommGetAsyncError(comm_, &late));
     check_nccl("waiting", late);

@@ -155,11 +155,11 @@ void multiply_block(const Gemm& block, Panels& panels) {
     for (Index col = 0; col < std::min(result.cols, diagonal + row + rows); col += kTile) {
       const auto multiply = [&](const Ending& ending) {
         const float* panel = &panels.b[col * kPitch];
-        if (a.is_transposed) {
+        if (block.a.is_transposed) {
           multiply_tile<true>(rows, &panels.a[row % kTransposedRows * kPitch], 0, panel, depth,
                               ending);
         } else {
-          multiply_tile<false>(rows, a.at(row), a.stride, panel, depth, ending);
+          multiply_tile<false>(rows, block.a.at(row), block.a.stride, panel, depth, ending);
         }
       };
       const Index cols = std::min<Index>(kTile, result.cols - col);

@@ -88,12 +88,12 @@ class Muon:
             return s.muon_rate * math.sqrt(rows / cols)
         return s.muon_rate * 0.2 * math.sqrt(max(rows, cols))
 
-    @torch.no_grad()
     def step(self) -> None:
         for name, momentum in self.momenta.items():
             gradients = [w.grad for w in self.model.layers_of(name) if w.grad is not None]
             rate = self.rate(*momentum.shape[1:])
-            self.update(self.model.stacks[name], momentum, gradients, rate, self.polar)
+            with torch.no_grad():
+                self.update(self.model.stacks[name], momentum, gradients, rate, self.polar)
 
     def try_package(self) -> None:
         """Keeps the gram-newton-schulz package if it is faster. This takes steps."""

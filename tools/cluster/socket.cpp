@@ -68,7 +68,7 @@ Socket Socket::listen(int port, bool this_machine_only) {
         ::listen(descriptor, SOMAXCONN) == 0)
       return socket;
   }
-  fail("cannot listen on port {}: {}", port, std::strerror(errno));
+  fail("cannot listen on port {}: {}; DITHER_PORT chooses another", port, std::strerror(errno));
 }
 
 Socket Socket::connect(const std::string& host, int port) {

@@ -53,6 +53,7 @@ class BenchKernels final : public Command {
  private:
   void add_rows(Figures& rows, Device& device, const Roofline& ceilings, const Case& one) const {
     const Trials trials = rotation(device, one.recipe);
+    warn_if_slow(device, trials[0]->executor().program(), kWarmUps + repeats_);
     const auto copies = static_cast<double>(trials.size());
     const std::vector<Timings> timings = time_launches(device, trials, repeats_);
     const std::map<std::string, double> cudnn =

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "engine/launches.h"
 #include "tools/cluster/team.h"
 #include "tools/measure/tally.h"
@@ -68,11 +70,13 @@ void warn_if_slow(const Device& device, const Program& program, Index runs) {
   Total total;
   for (const Launch& launch : program.launches()) total.add(launch);
   const double tflop = total.flops * static_cast<double>(runs) / 1e12;
-  if (tflop < 50 || (device.backend() == Backend::cuda && !simulated(device))) return;
-  fmt::print(stderr,
-             "this is {:.0f} TFLOP of work, and a core does some 0.1 a second; --heads 2 "
-             "--batch-size 4 is far less\n",
-             tflop);
+  if (tflop < 10 || (device.backend() == Backend::cuda && !simulated(device))) return;
+  static bool said = false;
+  if (std::exchange(said, true)) return;
+  announce(
+      "the next part is {:.0f} TFLOP of work, and a core does some 0.1 a second; --heads 2 "
+      "--batch-size 4 is far less",
+      tflop);
 }
 
 Flag repeats_flag(Index& repeats) {

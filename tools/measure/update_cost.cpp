@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "kernels/core/random.h"
+#include "tools/measure/bench.h"
 #include "tools/measure/polar.h"
 
 namespace dither {
@@ -41,6 +42,7 @@ UpdateCost measure_update(Device& device, const WeightMaker& weights, const Opti
     note_sizes(cost, parameters, trial.update(parameters, config), config);
   });
   for (const Launch& launch : trials[0]->launches()) cost.flops += launch.flops;
+  warn_if_slow(device, trials[0]->executor().program(), 2 * (kWarmUps + repeats));
   const auto copies = static_cast<double>(trials.size());
 
   // Events cost time too, so the whole is timed with none inside it.
