@@ -57,19 +57,14 @@ Gemm member_of(const Matmul& args, Index member) {
           read(args.b, options.transpose_b),
           options.alpha,
           read(args.addend),
-          options.beta};
+          options.beta,
+          options.symmetric ? 0 : Gemm().diagonal};
 }
 
-void multiply_part(const Gemm& whole, Range rows, Range cols, bool symmetric) {
+void multiply_part(const Gemm& whole, Range rows, Range cols) {
   if (rows.count == 0 || cols.count == 0) return;
-  Gemm part = whole;
-  part.result = whole.result.part(rows.first, cols.first, rows.count, cols.count);
-  part.addend = whole.addend.part(rows.first, cols.first, rows.count, cols.count);
-  part.a = whole.a.part(rows.first, 0, rows.count, whole.a.cols);
-  part.b = whole.b.part(0, cols.first, whole.b.rows, cols.count);
-  if (symmetric) part.diagonal = rows.first;
-  gemm(part);
-  if (symmetric) mirror(whole.result, rows);
+  gemm(whole.part(rows.first, cols.first, rows.count, cols.count));
+  if (whole.diagonal == 0) mirror(whole.result, rows);
 }
 
 // For a weight's gradient, whose depth counts tokens: each thread sums over its own, and only the
@@ -80,11 +75,11 @@ void multiply_by_depth(const Gemm& whole, Index parts) {
   const Matrix<float> sums{Cpu::scratch((parts - 1) * rows * cols), (parts - 1) * rows, cols, cols};
   parallel_for(parts, [&](Index number) {
     const Range depth = share(whole.a.cols, parts, number, 1);
-    Gemm part = number == 0 ? whole
-                            : Gemm{.result = sums.part((number - 1) * rows, 0, rows, cols),
-                                   .alpha = whole.alpha};
-    part.a = whole.a.part(0, depth.first, rows, depth.count);
-    part.b = whole.b.part(depth.first, 0, depth.count, cols);
+    Gemm part = whole.terms(depth.first, depth.count);
+    if (number > 0) {
+      part.result = sums.part((number - 1) * rows, 0, rows, cols);
+      part.addend = {};
+    }
     gemm(part);
   });
   parallel_for(rows, [&](Index row) {
@@ -122,7 +117,7 @@ void run(const Cpu&, const Matmul& args) {
                              symmetric ? gemm_block() : kTile, symmetric);
     const Range cols = symmetric ? Range{0, rows.first + rows.count}
                                  : share(shape.cols, col_parts, task % col_parts, kTile);
-    multiply_part(member_of(args, task / col_parts / row_parts), rows, cols, symmetric);
+    multiply_part(member_of(args, task / col_parts / row_parts), rows, cols);
   });
 }
 

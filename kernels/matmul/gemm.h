@@ -18,7 +18,7 @@ struct Matrix {
     return yes ? Matrix{data, cols, rows, stride, !is_transposed} : *this;
   }
   Matrix part(Index row, Index col, Index row_count, Index col_count) const {
-    return {data ? at(row, col) : data, row_count, col_count, stride, is_transposed};
+    return {at(row, col), row_count, col_count, stride, is_transposed};
   }
   operator Matrix<const float>() const { return {data, rows, cols, stride, is_transposed}; }
 };
@@ -32,6 +32,27 @@ struct Gemm {
   float beta = 1;
   // Row i is wanted only up to column `diagonal` + i. What lies beyond may be written or not.
   Index diagonal = INT32_MAX;
+
+  // The product that gives a part of the result.
+  Gemm part(Index row, Index col, Index rows, Index cols) const {
+    return {result.part(row, col, rows, cols),
+            a.part(row, 0, rows, a.cols),
+            b.part(0, col, b.rows, cols),
+            alpha,
+            addend.data != nullptr ? addend.part(row, col, rows, cols) : addend,
+            beta,
+            diagonal + row - col};
+  }
+  // The same result, from only some terms of each sum.
+  Gemm terms(Index first, Index count) const {
+    return {result,
+            a.part(0, first, a.rows, count),
+            b.part(first, 0, count, b.cols),
+            alpha,
+            addend,
+            beta,
+            diagonal};
+  }
 };
 
 // Through whichever of the two below is faster on this CPU.

@@ -163,7 +163,8 @@ void multiply_block(const Gemm& block, Panels& panels) {
         }
       };
       const Index cols = std::min<Index>(kTile, result.cols - col);
-      const Ending ending{result.part(row, col, rows, cols), addend.part(row, col, rows, cols),
+      const Ending ending{result.part(row, col, rows, cols),
+                          addend.data != nullptr ? addend.part(row, col, rows, cols) : addend,
                           alpha, beta};
       cols == kTile ? multiply(ending) : through_whole_tile(ending, multiply);
     }
@@ -174,18 +175,14 @@ void multiply_block(const Gemm& block, Panels& panels) {
 
 void tiled_gemm(const Gemm& product) {
   thread_local const auto panels = std::make_unique<Panels>();
-  const auto& [result, a, b, alpha, addend, beta, diagonal] = product;
-  for (Index col = 0; col < result.cols; col += kColumns) {
-    const Index cols = std::min(kColumns, result.cols - col);
-    const Matrix<float> target = result.part(0, col, result.rows, cols);
-    Gemm block{target, {}, {}, alpha, addend.part(0, col, result.rows, cols), beta, diagonal - col};
-    for (Index k = 0; k < a.cols; k += kDepth) {
-      const Index depth = std::min(kDepth, a.cols - k);
-      block.a = a.part(0, k, a.rows, depth);
-      block.b = b.part(k, col, depth, cols);
-      multiply_block(block, *panels);
-      block.addend = target;
-      block.beta = 1;
+  const Index depth = product.a.cols;
+  for (Index col = 0; col < product.result.cols; col += kColumns) {
+    Gemm strip =
+        product.part(0, col, product.result.rows, std::min(kColumns, product.result.cols - col));
+    for (Index k = 0; k < depth; k += kDepth) {
+      multiply_block(strip.terms(k, std::min(kDepth, depth - k)), *panels);
+      strip.addend = strip.result;
+      strip.beta = 1;
     }
   }
 }

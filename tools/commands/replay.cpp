@@ -94,11 +94,10 @@ class Replay final : public Command {
   // `make` gives this rank's.
   void add_images(SafetensorsWriter& result, const char* name,
                   const std::function<std::vector<float>()>& make) const {
-    const std::vector<float> mine = own().count > 0 ? make() : std::vector<float>{};
+    std::vector<float> mine = own().count > 0 ? make() : std::vector<float>{};
     std::vector<float> all;
     for (int rank = 0; rank < team().ranks().count; ++rank) {
-      const std::vector<float> part =
-          team().fetch(rank, [&]() -> std::vector<float> { return {mine}; });
+      const std::vector<float> part = team().fetch(rank, [&] { return std::move(mine); });
       all.insert(all.end(), part.begin(), part.end());
     }
     result.add(name,
