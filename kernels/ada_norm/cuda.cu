@@ -77,14 +77,18 @@ __device__ void sum_along_rows(float2 (&terms)[kTokens]) {
 }
 
 // The sum over threadIdx.y, in the threads where that is 0.
-__device__ Pack sum_across_rows(Pack sum) {
-  __shared__ Pack packs[kMaxThreads];
-  __syncthreads();  // the previous call's readers are done
-  packs[threadIdx.y * blockDim.x + threadIdx.x] = sum;
+__device__ Pack sum_across_rows(Pack sum, bool first_call) {
+  // In halves, because whole packs side by side would meet in the same banks.
+  __shared__ float4 halves[2][kMaxThreads];
+  if (!first_call) __syncthreads();  // the previous call's readers are done
+  const int own = threadIdx.y * blockDim.x + threadIdx.x;
+  halves[0][own] = {sum[0], sum[1], sum[2], sum[3]};
+  halves[1][own] = {sum[4], sum[5], sum[6], sum[7]};
   __syncthreads();
 #pragma unroll 1
   for (int y = 1; threadIdx.y == 0 && y < blockDim.y; ++y) {
-    const Pack other = packs[y * blockDim.x + threadIdx.x];
+    const float4 a = halves[0][y * blockDim.x + own], b = halves[1][y * blockDim.x + own];
+    const Pack other{{a.x, a.y, a.z, a.w, b.x, b.y, b.z, b.w}};
     sum = make_pack([&](int i) { return sum[i] + other[i]; });
   }
   return sum;
@@ -202,7 +206,7 @@ __global__ void __launch_bounds__(kMaxThreads) ada_norm_backward(DITHER_ARGS Ada
   const Pack parts[] = {d_shift, d_scale, d_gate};
 #pragma unroll
   for (int part = 0; part < 3; ++part) {
-    const Pack sum = sum_across_rows(parts[part]);
+    const Pack sum = sum_across_rows(parts[part], part == 0);
     if (threadIdx.y > 0 || !share.has_columns) continue;
     store(args.partials.at<float>({share.image, share.slab, part * args.d_y.cols + share.col}),
           sum);
