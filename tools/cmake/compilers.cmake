@@ -44,4 +44,19 @@ if(DITHER_CUDA)
   # gpusim reads the PTX, so it is not compressed.
   add_compile_options(
     "$<$<COMPILE_LANGUAGE:CUDA>:--no-compress;--expt-relaxed-constexpr;-lineinfo;-Xcompiler=-Wall>")
+
+  # ptxas only remarks on a spill, or on a wgmma that it had to serialise or guard (its notes C75xx).
+  # Either costs so much speed that the build fails instead. It reports spills only when asked to.
+  set(DITHER_STRICT_NVCC ${PROJECT_BINARY_DIR}/strict-nvcc.sh)
+  file(CONFIGURE OUTPUT ${DITHER_STRICT_NVCC} @ONLY CONTENT [[
+output=$("$@" 2>&1)
+status=$?
+[ -z "$output" ] || printf '%s\n' "$output" >&2
+if printf '%s\n' "$output" | grep -Eq '^ptxas .*(\(C75[0-9]{2}\)|spilled to local memory)'; then
+  echo "error: a kernel spills registers, or ptxas has slowed a wgmma down" >&2
+  exit 1
+fi
+exit $status
+]])
+  list(PREPEND CMAKE_CUDA_COMPILER_LAUNCHER sh ${DITHER_STRICT_NVCC})
 endif()
