@@ -4,6 +4,7 @@
 # The build has CUDA if nvcc 13 is installed. If it is not and there is a GPU, NVIDIA's wheels are
 # fetched into .cache/. DITHER_CUDA=on fetches them even without a GPU; DITHER_CUDA=off does without.
 # DITHER_CUDNN=on fetches what `bench kernels` needs to time cuDNN's attention.
+# DITHER_CUTLASS=on fetches CUTLASS, against which gpusim is calibrated.
 # DITHER_PACKAGES names more packages to install.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -58,6 +59,7 @@ fetch_libraries() {
   local headers
   headers=$(dirname "$(realpath "$1")")/../include
   [[ -f $headers/nccl.h ]] || fetch_wheels .cache/nccl --no-deps nvidia-nccl-cu13==2.28.9
+  [[ ${DITHER_CUTLASS:-} != on ]] || fetch_wheels .cache/cutlass --no-deps nvidia-cutlass==4.2.0.0
   [[ ${DITHER_CUDNN:-} == on ]] || return 0
   fetch_wheels .cache/cudnn-frontend --no-deps nvidia-cudnn-frontend==1.18.0
   [[ -f $headers/cudnn.h ]] || fetch_wheels .cache/cudnn --no-deps nvidia-cudnn-cu13==9.19.0.56

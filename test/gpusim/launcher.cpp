@@ -11,24 +11,32 @@
 
 #include "test/gpusim/core/arch.h"
 #include "test/gpusim/core/fail.h"
+#include "test/gpusim/core/settings.h"
+#include "test/gpusim/core/stats.h"
 
 namespace {
 
 using gpusim::fail;
 
-constexpr const char* kUsage = R"(Usage: gpusim [--arch sm_80|sm_90] [--gpus N] COMMAND...
+constexpr const char* kUsage = R"(Usage: gpusim [OPTION]... COMMAND...
 
 Runs a CUDA program without a GPU, by interpreting its PTX and checking every memory access.
 
-  --arch NAME  the compute capability and shared-memory limits to report (default: sm_80)
-  --gpus N     how many GPUs to report, each for a process of its own (default: 1)
-  --help       print this text
+  --arch sm_80|sm_90     the GPU to pose as: its instructions and limits (default: sm_80)
+  --gpus N               how many GPUs to report, each for a process of its own (default: 1)
+  --stats FILE           write each launch's bytes, FLOPs and bank conflicts there, as JSON
+  --copies lazy|eager    asynchronous copies land as late as they can, or at once (default: lazy)
+  --seed N               run warps in a random order, unless N is 0 (default: 0)
+  --shared-base 1024|declared
+                         the alignment of dynamic shared memory (default: 1024)
+  --help                 print this text
 )";
 
 // Without them the real runtime would load, and a program might quietly fall back to the CPU.
 std::filesystem::path find_stand_ins() {
   auto folder = std::filesystem::read_symlink("/proc/self/exe").parent_path() / "gpusim-libs";
-  for (const char* library : {"libcudart.so.13", "libcublasLt.so.13", "libnccl.so.2"}) {
+  for (const char* library :
+       {"libcudart.so.13", "libcublasLt.so.13", "libnccl.so.2", "libcuda.so.1"}) {
     if (!std::filesystem::exists(folder / library)) {
       fail(fmt::format("{} is missing: build the target gpusim, and keep gpusim-libs beside it",
                        (folder / library).string()));
@@ -45,7 +53,11 @@ char** apply_options(char** arguments) {
   };
   std::map<std::string_view, Setting> settings{
       {"--arch", {gpusim::kArchVariable, std::string(gpusim::kArchs.front().name)}},
-      {"--gpus", {gpusim::kGpusVariable, "1"}}};
+      {"--gpus", {gpusim::kGpusVariable, "1"}},
+      {"--copies", {gpusim::kCopiesVariable, "lazy"}},
+      {"--seed", {gpusim::kSeedVariable, "0"}},
+      {"--shared-base", {gpusim::kSharedBaseVariable, "1024"}},
+      {"--stats", {gpusim::kStatsVariable, ""}}};
   while (*arguments && **arguments == '-') {
     const std::string_view option = *arguments++;
     if (option == "--") break;
@@ -61,10 +73,14 @@ char** apply_options(char** arguments) {
     setting->second.value =
         equals == std::string_view::npos ? *arguments++ : option.substr(equals + 1);
   }
+  // The command may change its directory.
+  std::string& stats = settings.at("--stats").value;
+  if (!stats.empty()) stats = std::filesystem::absolute(stats);
   for (const auto& [name, setting] : settings) setenv(setting.variable, setting.value.c_str(), 1);
   // These refuse a bad value now.
   gpusim::arch();
   gpusim::gpu_count();
+  if (!gpusim::settings().stats_path.empty()) gpusim::create_stats_file();
   return arguments;
 }
 

@@ -39,11 +39,18 @@ Heap& state() {
 Region allocate(Kind kind, size_t bytes) {
   if (bytes > (kind == Kind::kDevice ? free_device_bytes() : kDeviceBytes)) return {};
   void* host = std::aligned_alloc(kAlignment, (bytes / kAlignment + 1) * kAlignment);
-  if (!host) return {};
+  auto* marks = static_cast<uint8_t*>(std::calloc(bytes + bytes / Region::kPageBytes + 1, 1));
+  if (!host || !marks) {
+    std::free(host);
+    std::free(marks);
+    return {};
+  }
   poison(host, bytes);
+  // The host's writes cannot be seen.
+  if (kind == Kind::kPinned) std::memset(marks, kInitialised, bytes);
 
   Heap& heap = state();
-  Region region{address_of(host), bytes, static_cast<std::byte*>(host)};
+  Region region{address_of(host), bytes, static_cast<std::byte*>(host), marks};
   if (kind == Kind::kDevice) {
     region.begin = (heap.next_slot << kSlotBits) + kAlignment;
     heap.next_slot += (bytes >> kSlotBits) + 3;
@@ -59,6 +66,7 @@ bool release(Kind kind, uint64_t address) {
   if (is_device_address(address) != (kind == Kind::kDevice)) return false;
   if (kind == Kind::kDevice) heap.device_bytes -= found->second.size;
   std::free(found->second.host);
+  std::free(found->second.marks);
   heap.allocations.erase(found);
   return true;
 }
@@ -74,13 +82,13 @@ Region nearest(uint64_t address) {
   return address - end < above->first - address ? below : above->second;
 }
 
-std::byte* resolve(uint64_t address, size_t bytes, const char* user) {
+Region resolve(uint64_t address, size_t bytes, std::string_view user) {
   const Region region = nearest(address);
   if (!region.holds(address, bytes)) {
     fail(fmt::format("{}: {} bytes at {:#x} are out of bounds: {}", user, bytes, address,
                      region.describe(address)));
   }
-  return region.at(address);
+  return region;
 }
 
 bool is_device_address(uint64_t address) { return address >= kDeviceBase; }

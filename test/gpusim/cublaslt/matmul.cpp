@@ -206,6 +206,7 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t comp
     if (workspaceSizeInBytes > 0) {
       check_memory("the workspace", address_of(workspace), workspaceSizeInBytes,
                    kWorkspaceAlignment);
+      product.workspace = {address_of(workspace), workspaceSizeInBytes};
     }
     const auto queue = [&] { enqueue(stream, [product] { multiply(product); }); };
     require(status_of<cudaError_t>("the product's launch", queue) == cudaSuccess,

@@ -5,21 +5,31 @@
 #include <vector>
 
 #include "test/gpusim/core/floats.h"
-#include "test/gpusim/core/heap.h"
+#include "test/gpusim/hazards/job.h"
 
 namespace gpusim {
 namespace {
 
-// Calls `convert(column of the matrix, the same column of dense, rows)` for one batch.
+// Calls `convert(column of the matrix, the same column of dense, rows)` for one batch. The gaps
+// between columns may be another stream's, or never written.
 template <class Element, class Convert>
-void for_each_column(const Matrix& matrix, int batch, float* dense, const Convert& convert) {
+void for_each_column(Job& job, const Matrix& matrix, int batch, float* dense,
+                     const Convert& convert) {
   const Layout& layout = matrix.layout;
-  auto* first = reinterpret_cast<Element*>(
-      heap::resolve(matrix.column_address(batch, 0), matrix.batch_bytes(), "cublasLtMatmul"));
-#pragma omp parallel for if (layout.rows * layout.columns > 1 << 16)
+  const size_t bytes = layout.rows * sizeof(Element);
+  std::vector<Element*> columns;
   for (int64_t j = 0; j < layout.columns; ++j) {
-    convert(first + j * layout.leading, dense + j * layout.rows, layout.rows);
+    if constexpr (std::is_const_v<Element>) {
+      columns.push_back(
+          reinterpret_cast<Element*>(job.read(matrix.column_address(batch, j), bytes)));
+    } else {
+      columns.push_back(
+          reinterpret_cast<Element*>(job.write(matrix.column_address(batch, j), bytes)));
+    }
   }
+#pragma omp parallel for if (layout.rows * layout.columns > 1 << 16)
+  for (int64_t j = 0; j < layout.columns; ++j)
+    convert(columns[j], dense + j * layout.rows, layout.rows);
 }
 
 struct F32 {
@@ -34,19 +44,21 @@ void with_format(const Matrix& matrix, const Rule& rule) {
   rule(F32{}, float{});
 }
 
-void read(const Matrix& matrix, int batch, float* dense) {
+void read(Job& job, const Matrix& matrix, int batch, float* dense) {
   with_format(matrix, [&]<class Format, class Element>(Format, Element) {
-    for_each_column<Element>(matrix, batch, dense, [](const Element* from, float* to, int64_t n) {
-      for (int64_t i = 0; i < n; ++i) to[i] = Format::widen(from[i]);
-    });
+    for_each_column<const Element>(job, matrix, batch, dense,
+                                   [](const Element* from, float* to, int64_t n) {
+                                     for (int64_t i = 0; i < n; ++i) to[i] = Format::widen(from[i]);
+                                   });
   });
 }
 
-void write(const Matrix& matrix, int batch, float* dense) {
+void write(Job& job, const Matrix& matrix, int batch, float* dense) {
   with_format(matrix, [&]<class Format, class Element>(Format, Element) {
-    for_each_column<Element>(matrix, batch, dense, [](Element* to, const float* from, int64_t n) {
-      for (int64_t i = 0; i < n; ++i) to[i] = Format::narrow(from[i]);
-    });
+    for_each_column<Element>(job, matrix, batch, dense,
+                             [](Element* to, const float* from, int64_t n) {
+                               for (int64_t i = 0; i < n; ++i) to[i] = Format::narrow(from[i]);
+                             });
   });
 }
 
@@ -57,22 +69,26 @@ std::vector<float> dense_storage(const Matrix& matrix) {
 }  // namespace
 
 void multiply(const Product& product) {
-  const auto& [operation, a, b, c, d, alpha, beta] = product;
+  const auto& [operation, a, b, c, d, alpha, beta, workspace] = product;
+  Job job("cublasLtMatmul");
+  if (workspace.size > 0) job.borrow(workspace.begin, workspace.size);
   std::vector<float> dense_a = dense_storage(a);
   std::vector<float> dense_b = dense_storage(b);
   std::vector<float> dense_d = dense_storage(d);
   const auto transposition = [](bool transposes) { return transposes ? CblasTrans : CblasNoTrans; };
   const auto rows = [](const Matrix& matrix) { return static_cast<int>(matrix.layout.rows); };
   for (int batch = 0; batch < d.layout.batches; ++batch) {
-    read(a, batch, dense_a.data());
-    read(b, batch, dense_b.data());
-    if (beta != 0) read(c, batch, dense_d.data());
+    read(job, a, batch, dense_a.data());
+    read(job, b, batch, dense_b.data());
+    if (beta != 0) read(job, c, batch, dense_d.data());
     cblas_sgemm(CblasColMajor, transposition(operation.transposes_a),
                 transposition(operation.transposes_b), rows(d), static_cast<int>(d.layout.columns),
                 static_cast<int>(product.depth()), alpha, dense_a.data(), rows(a), dense_b.data(),
                 rows(b), beta, dense_d.data(), rows(d));
-    write(d, batch, dense_d.data());
+    write(job, d, batch, dense_d.data());
   }
+  const uint64_t flops = 2 * d.layout.rows * d.layout.columns * product.depth() * d.layout.batches;
+  job.finish({.mma_flops = a.layout.type == CUDA_R_32F ? 0 : flops});
 }
 
 }  // namespace gpusim

@@ -1,6 +1,7 @@
 // D = alpha op(A) op(B) + beta C, for each batch.
 #pragma once
 
+#include "test/gpusim/core/heap.h"
 #include "test/gpusim/cublaslt/descriptors.h"
 
 namespace gpusim {
@@ -28,6 +29,7 @@ struct Product {
   Matrix a, b, c, d;
   float alpha = 0;
   float beta = 0;
+  Region workspace;
 
   int64_t depth() const { return operation.transposes_a ? a.layout.rows : a.layout.columns; }
 };

@@ -42,11 +42,12 @@ cudaDeviceProp properties() {
   device.warpSize = 32;
   device.sharedMemPerBlock = kDefaultSharedBytes;
   device.sharedMemPerBlockOptin = arch().max_shared_bytes;
-  device.reservedSharedMemPerBlock = 1024;
-  device.sharedMemPerMultiprocessor = device.sharedMemPerBlockOptin + 1024;
-  device.regsPerBlock = device.regsPerMultiprocessor = 64 << 10;
+  device.reservedSharedMemPerBlock = kReservedSharedBytes;
+  device.sharedMemPerMultiprocessor = device.sharedMemPerBlockOptin + kReservedSharedBytes;
+  device.regsPerBlock = device.regsPerMultiprocessor = kBlockRegisters;
   device.maxThreadsPerBlock = kMaxBlockThreads;
-  device.maxThreadsPerMultiProcessor = 2 * kMaxBlockThreads;
+  device.maxThreadsPerMultiProcessor = kResidentThreads;
+  device.clusterLaunch = arch().hopper();
   std::copy(kMaxBlockSize.begin(), kMaxBlockSize.end(), device.maxThreadsDim);
   std::copy(kMaxGridSize.begin(), kMaxGridSize.end(), device.maxGridSize);
   device.unifiedAddressing = 1;
@@ -76,6 +77,10 @@ size_t attribute(cudaDeviceAttr which) {
       return device.maxThreadsPerBlock;
     case cudaDevAttrMaxThreadsPerMultiProcessor:
       return device.maxThreadsPerMultiProcessor;
+    case cudaDevAttrMaxRegistersPerBlock:
+      return device.regsPerBlock;
+    case cudaDevAttrClusterLaunch:
+      return device.clusterLaunch;
     default:
       refuse(cudaErrorInvalidValue, "attribute {} is not modelled", static_cast<int>(which));
   }

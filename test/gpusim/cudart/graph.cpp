@@ -4,7 +4,7 @@
 namespace gpusim {
 namespace {
 
-using Graph = std::shared_ptr<const std::vector<Work>>;
+using Graph = std::shared_ptr<const std::vector<Step>>;
 using Graphs = Handles<cudaGraph_t, Graph, cudaErrorInvalidValue>;
 using Executables = Handles<cudaGraphExec_t, Graph, cudaErrorInvalidValue>;
 
@@ -18,7 +18,7 @@ Graph end_capture(cudaStream_t handle) {
               capture->thread == std::this_thread::get_id(),
           cudaErrorStreamCaptureWrongThread, "the capture began in another thread");
 
-  std::vector<Work> work = take_work(stream_of(handle).latest_captured);
+  std::vector<Step> steps = take_steps(stream_of(handle).latest_captured);
   capture->ended = true;
   for (auto& [other_handle, stream] : Streams::all()) {
     if (stream.capture != capture) continue;
@@ -28,7 +28,7 @@ Graph end_capture(cudaStream_t handle) {
   require(!capture->spoiled, cudaErrorStreamCaptureInvalidated, "an earlier error spoiled it");
   require(finished(capture->tasks), cudaErrorStreamCaptureUnjoined,
           "work on another stream was not joined back");
-  return std::make_shared<std::vector<Work>>(std::move(work));
+  return std::make_shared<std::vector<Step>>(std::move(steps));
 }
 
 }  // namespace
@@ -76,7 +76,8 @@ cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream) {
       capture->spoil(cudaErrorStreamCaptureUnsupported, "the stream is capturing");
     }
     enqueue(stream, [graph = Executables::get(graphExec)] {
-      for (const Work& work : *graph) work();
+      Timeline nodes;
+      for (const auto& [work, moment] : *graph) nodes.run(moment, work);
     });
   });
 }

@@ -1,51 +1,13 @@
-// Kernels: their registration by nvcc's start-up code, their attributes, and <<<>>>.
+// Launching kernels, within the limits of the device and of each kernel's own bounds.
 #include <cstring>
-#include <list>
-#include <optional>
 
 #include "test/gpusim/core/arch.h"
+#include "test/gpusim/cudart/registry.h"
 #include "test/gpusim/cudart/stream.h"
-#include "test/gpusim/instructions/families.h"
 #include "test/gpusim/machine/scheduler.h"
 
 namespace gpusim {
 namespace {
-
-// Nothing is read until one of its kernels is needed.
-struct Fatbin {
-  const void* wrapper;
-  std::optional<Module> module;
-};
-
-struct Function {
-  Fatbin* fatbin;
-  const char* name;
-  std::optional<Program> program;
-  std::optional<size_t> dynamic_shared_limit;
-};
-
-struct Registry {
-  std::list<Fatbin> fatbins;
-  std::map<const void*, Function> functions;  // by host stub
-};
-
-Registry& registry() {
-  static auto* the_registry = new Registry;
-  return *the_registry;
-}
-
-Function& decoded_function(const void* stub) {
-  const auto found = registry().functions.find(stub);
-  require(found != registry().functions.end(), cudaErrorInvalidDeviceFunction,
-          "no kernel is registered at {}", stub);
-  Function& function = found->second;
-  auto& [wrapper, module] = *function.fatbin;
-  if (!module) module.emplace(ptx_in_fatbin(wrapper, arch().capability));
-  if (!function.program) {
-    function.program = Decoder::decode(parse_kernel(*module, function.name), instruction_set());
-  }
-  return function;
-}
 
 void check_limits(const Function& function, const Launch& launch) {
   const Kernel& kernel = launch.program->kernel;
@@ -63,11 +25,66 @@ void check_limits(const Function& function, const Launch& launch) {
   require(threads <= kernel.max_threads, cudaErrorInvalidValue,
           "{} threads exceed the launch bound of {} for {}", threads, kernel.max_threads,
           kernel.name);
-  const size_t limit =
-      function.dynamic_shared_limit.value_or(kDefaultSharedBytes - kernel.static_shared_bytes);
+  require(kernel.required_block.value_or(launch.block) == launch.block, cudaErrorInvalidValue,
+          "{} was compiled for another size of block", kernel.name);
+  require(threads <= kernel.resident_threads(), cudaErrorLaunchOutOfResources,
+          "{} threads of {} registers are too many for a block of {}", threads,
+          kernel.compiled_registers, kernel.name);
+  const size_t limit = function.dynamic_shared_limit();
   require(launch.dynamic_shared_bytes <= limit, cudaErrorInvalidValue,
           "{} bytes of dynamic shared memory exceed the limit of {} for {}",
           launch.dynamic_shared_bytes, limit, kernel.name);
+}
+
+void check_cluster(const Function& function, const Launch& launch) {
+  const Kernel& kernel = function.kernel();
+  constexpr auto kError = cudaErrorInvalidClusterSize;
+  const uint64_t most = std::min<uint64_t>(
+      kernel.max_cluster_blocks, !arch().hopper()                 ? 1
+                                 : function.allows_large_clusters ? kMaxClusterBlocks
+                                                                  : kPortableClusterBlocks);
+  const uint64_t blocks = volume(launch.cluster);
+  require(blocks >= 1 && blocks <= most, kError,
+          "a cluster has {} blocks, not from 1 to {}, for {}", blocks, most, kernel.name);
+  require(kernel.required_cluster.value_or(launch.cluster) == launch.cluster, kError,
+          "{} was compiled for another size of cluster", kernel.name);
+  for (int axis = 0; axis < 3; ++axis) {
+    require(launch.grid[axis] % launch.cluster[axis] == 0, kError,
+            "grid.{} is {}, not a multiple of the cluster's {}, for {}", "xyz"[axis],
+            launch.grid[axis], launch.cluster[axis], kernel.name);
+  }
+}
+
+Dim cluster_of(const cudaLaunchConfig_t& config, const Kernel& kernel) {
+  Dim cluster = kernel.required_cluster.value_or(Dim{1, 1, 1});
+  for (const auto& [id, padding, value] : std::span(config.attrs, config.numAttrs)) {
+    if (id == cudaLaunchAttributeClusterDimension) {
+      cluster = {value.clusterDim.x, value.clusterDim.y, value.clusterDim.z};
+      continue;
+    }
+    const bool overlaps = id == cudaLaunchAttributeProgrammaticStreamSerialization;
+    require(overlaps ? value.programmaticStreamSerializationAllowed == 0
+                     : id == cudaLaunchAttributeIgnore,
+            cudaErrorNotSupported, "launch attribute {} is not modelled", static_cast<int>(id));
+  }
+  return cluster;
+}
+
+void queue_launch(const cudaLaunchConfig_t& config, const void* stub, void** arguments) {
+  const Function& function = function_at(stub);
+  const Kernel& kernel = function.kernel();
+  Launch launch{&function.program,
+                {config.gridDim.x, config.gridDim.y, config.gridDim.z},
+                {config.blockDim.x, config.blockDim.y, config.blockDim.z},
+                cluster_of(config, kernel),
+                config.dynamicSmemBytes,
+                std::vector<std::byte>(kernel.parameter_bytes)};
+  check_limits(function, launch);
+  check_cluster(function, launch);
+  for (const Extent& parameter : kernel.parameters) {
+    std::memcpy(&launch.parameters[parameter.begin], *arguments++, parameter.size);
+  }
+  enqueue(config.stream, [launch = std::move(launch)] { run_grid(launch); });
 }
 
 struct Configuration {
@@ -88,59 +105,16 @@ using namespace gpusim;
 cudaError_t cudaLaunchKernel(const void* func, dim3 grid, dim3 block, void** args, size_t sharedMem,
                              cudaStream_t stream) {
   return runtime_call(__func__, [&] {
-    const Function& function = decoded_function(func);
-    const Kernel& kernel = function.program->kernel;
-    Launch launch{&*function.program,
-                  {grid.x, grid.y, grid.z},
-                  {block.x, block.y, block.z},
-                  sharedMem,
-                  std::vector<std::byte>(kernel.parameter_bytes)};
-    check_limits(function, launch);
-    for (const Extent& parameter : kernel.parameters) {
-      std::memcpy(&launch.parameters[parameter.begin], *args++, parameter.size);
-    }
-    enqueue(stream, [launch = std::move(launch)] { run_grid(launch); });
+    queue_launch({grid, block, sharedMem, stream}, func, args);
   });
 }
 
-cudaError_t cudaFuncSetAttribute(const void* func, cudaFuncAttribute attr, int value) {
-  return runtime_call(__func__, [&] {
-    Function& function = decoded_function(func);
-    if (attr == cudaFuncAttributePreferredSharedMemoryCarveout) {
-      return require(value >= -1 && value <= 100, cudaErrorInvalidValue, "not a percentage");
-    }
-    require(attr == cudaFuncAttributeMaxDynamicSharedMemorySize, cudaErrorInvalidValue,
-            "attribute {} is not modelled", static_cast<int>(attr));
-    const size_t room = arch().max_shared_bytes - function.program->kernel.static_shared_bytes;
-    require(value >= 0 && static_cast<size_t>(value) <= room, cudaErrorInvalidValue,
-            "{} bytes of dynamic shared memory exceed the {} that {} has", value, room,
-            arch().name);
-    function.dynamic_shared_limit = value;
-  });
+cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* func, void** args) {
+  return runtime_call(__func__, [&] { queue_launch(out(config), func, args); });
 }
 
 // NOLINTBEGIN(bugprone-reserved-identifier): nvcc's generated code calls these by name.
 extern "C" {
-
-void** __cudaRegisterFatBinary(void* wrapper) {
-  const auto lock = lock_runtime();
-  Fatbin& fatbin = registry().fatbins.emplace_back();
-  fatbin.wrapper = wrapper;
-  return reinterpret_cast<void**>(&fatbin);
-}
-
-void __cudaRegisterFunction(void** fatbin, const char* stub, char*, const char* name, int, uint3*,
-                            uint3*, dim3*, dim3*, int*) {
-  const auto lock = lock_runtime();
-  registry().functions[stub] = {reinterpret_cast<Fatbin*>(fatbin), name};
-}
-
-// Variables are found in the PTX, and modules last as long as the process: these have nothing to
-// do.
-void __cudaRegisterVar(void**, char*, char*, const char*, int, size_t, int, int) {}
-void __cudaRegisterFatBinaryEnd(void**) {}
-void __cudaUnregisterFatBinary(void**) {}
-char __cudaInitModule(void**) { return 1; }
 
 unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared_bytes,
                                      cudaStream_t stream) {

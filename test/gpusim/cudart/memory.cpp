@@ -2,8 +2,9 @@
 #include <cstring>
 
 #include "test/gpusim/core/arch.h"
-#include "test/gpusim/core/heap.h"
+#include "test/gpusim/cudart/registry.h"
 #include "test/gpusim/cudart/stream.h"
+#include "test/gpusim/hazards/job.h"
 
 namespace gpusim {
 namespace {
@@ -39,12 +40,6 @@ struct Range {
             "{} bytes at {:#x} are out of bounds: {}", bytes, address, region.describe(address));
   }
 
-  // Looked up when the work runs: a graph may outlive the memory that it names.
-  void* host() const {
-    if (place == kPageable) return reinterpret_cast<void*>(address);
-    return heap::resolve(address, bytes, "a copy or fill");
-  }
-
   uint64_t address;
   size_t bytes;
   Place place;
@@ -62,6 +57,21 @@ void check_direction(cudaMemcpyKind kind, const Range& to, const Range& from) {
           cudaErrorInvalidValue, "the direction does not match the pointers");
 }
 
+// Allocations are looked up only now, when the work runs: a graph may outlive them.
+void perform_copy(const Range& to, const Range& from) {
+  Job job("a copy");
+  if (to.place != Range::kPageable && from.place != Range::kPageable) {
+    job.copy(to.address, from.address, to.bytes);
+  } else {
+    std::memmove(to.place == Range::kPageable ? reinterpret_cast<void*>(to.address)
+                                              : job.write(to.address, to.bytes),
+                 from.place == Range::kPageable ? reinterpret_cast<const void*>(from.address)
+                                                : job.read_unwritten(from.address, to.bytes),
+                 to.bytes);
+  }
+  job.finish();
+}
+
 void copy(void* destination, const void* source, size_t bytes, cudaMemcpyKind kind,
           cudaStream_t stream, bool async) {
   if (bytes == 0) return;
@@ -76,10 +86,10 @@ void copy(void* destination, const void* source, size_t bytes, cudaMemcpyKind ki
     if (!async) synchronize(stream);
     const auto* begin = static_cast<const std::byte*>(source);
     return enqueue(stream, [to, staged = std::vector(begin, begin + bytes)] {
-      std::memcpy(to.host(), staged.data(), to.bytes);
+      perform_copy(to, Range(staged.data(), to.bytes));
     });
   }
-  enqueue(stream, [to, from] { std::memmove(to.host(), from.host(), to.bytes); });
+  enqueue(stream, [to, from] { perform_copy(to, from); });
   const int device_ends = (to.place == Range::kDevice) + (from.place == Range::kDevice);
   const bool blocks = async ? device_ends == 0 || to.place == Range::kPageable : device_ends < 2;
   if (blocks && !capturing) synchronize(stream);
@@ -89,7 +99,15 @@ void fill(void* destination, int value, size_t bytes, cudaStream_t stream) {
   if (bytes == 0) return;
   const Range range(destination, bytes);
   require(range.place != Range::kPageable, cudaErrorInvalidValue, "the memory is pageable");
-  enqueue(stream, [range, value] { std::memset(range.host(), value, range.bytes); });
+  enqueue(stream, [range, value] {
+    Job job("a fill");
+    std::memset(job.write(range.address, range.bytes), value, range.bytes);
+    job.finish();
+  });
+}
+
+void* within_variable(const void* symbol, size_t offset) {
+  return reinterpret_cast<void*>(variable_at(symbol).begin + offset);
 }
 
 }  // namespace
@@ -143,4 +161,20 @@ cudaError_t cudaMemsetAsync(void* devPtr, int value, size_t count, cudaStream_t 
 
 cudaError_t cudaMemset(void* devPtr, int value, size_t count) {
   return runtime_call(__func__, [&] { fill(devPtr, value, count, nullptr); });
+}
+
+cudaError_t cudaGetSymbolAddress(void** devPtr, const void* symbol) {
+  return runtime_call(__func__, [&] { out(devPtr) = within_variable(symbol, 0); });
+}
+
+cudaError_t cudaMemcpyToSymbol(const void* symbol, const void* src, size_t count, size_t offset,
+                               cudaMemcpyKind kind) {
+  return runtime_call(
+      __func__, [&] { copy(within_variable(symbol, offset), src, count, kind, nullptr, false); });
+}
+
+cudaError_t cudaMemcpyFromSymbol(void* dst, const void* symbol, size_t count, size_t offset,
+                                 cudaMemcpyKind kind) {
+  return runtime_call(
+      __func__, [&] { copy(dst, within_variable(symbol, offset), count, kind, nullptr, false); });
 }

@@ -52,7 +52,8 @@ void enqueue(cudaStream_t handle, Work work) {
   Stream& stream = stream_of(handle);
   require(!stream.capture || !stream.capture->spoiled, cudaErrorStreamCaptureInvalidated,
           "an earlier error spoiled this stream's capture");
-  const auto task = make_task(std::move(work), predecessors(handle));
+  const StreamId id = is_default(handle) ? 0 : reinterpret_cast<StreamId>(handle);
+  const auto task = make_task(std::move(work), id, predecessors(handle), stream.capture != nullptr);
   stream.frontier() = {task};
   if (stream.capture) stream.capture->tasks.push_back(task);
 }
@@ -118,3 +119,8 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
 }
 
 cudaError_t cudaDeviceSynchronize() { return runtime_call(__func__, synchronize_device); }
+
+cudaError_t cudaStreamQuery(cudaStream_t stream) { return cudaStreamSynchronize(stream); }
+
+// Programs call it as they end. Their memory and streams stay valid.
+cudaError_t cudaDeviceReset() { return cudaDeviceSynchronize(); }

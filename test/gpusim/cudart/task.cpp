@@ -6,38 +6,49 @@
 namespace gpusim {
 namespace {
 
-void sort_oldest_first(Tasks& tasks) {
-  std::sort(tasks.begin(), tasks.end(),
-            [](const auto& a, const auto& b) { return a->serial < b->serial; });
+struct Host {
+  uint64_t issued = 0;
+  StreamClock waited_for;
+  std::map<uint64_t, StreamClock> waited_for_before;  // by the serial of each unfinished task
+  Timeline timeline;
+};
+
+Host& host() {
+  static auto* the_host = new Host;
+  return *the_host;
 }
 
 }  // namespace
 
-std::shared_ptr<Task> make_task(Work work, Tasks after) {
-  static uint64_t count = 0;
-  return std::make_shared<Task>(Task{std::move(work), std::move(after), ++count});
+std::shared_ptr<Task> make_task(Work work, StreamId stream, Tasks after, bool captured) {
+  Moment moment{stream, host().waited_for};
+  for (const auto& task : after) moment.clock.join(task->step.moment.clock);
+  moment.clock.serials[stream] = ++host().issued;
+  if (!captured) host().waited_for_before[moment.serial()] = host().waited_for;
+  return std::make_shared<Task>(Task{{std::move(work), std::move(moment)}, std::move(after)});
 }
 
-std::vector<Work> take_work(Tasks goals) {
-  std::vector<Work> order;
-  Tasks stack = std::move(goals);
-  sort_oldest_first(stack);
-  while (!stack.empty()) {
-    Task& task = *stack.back();
-    if (task.after.empty()) {
-      if (!std::exchange(task.taken, true)) order.push_back(std::exchange(task.work, {}));
-      stack.pop_back();
-    } else {
-      Tasks before = std::exchange(task.after, {});
-      sort_oldest_first(before);
-      stack.insert(stack.end(), before.begin(), before.end());
-    }
+std::vector<Step> take_steps(Tasks goals) {
+  std::vector<Step> steps;
+  while (!goals.empty()) {
+    const auto task = std::move(goals.back());
+    goals.pop_back();
+    if (std::exchange(task->taken, true)) continue;
+    steps.push_back({std::exchange(task->step.work, {}), task->step.moment});
+    for (auto& before : std::exchange(task->after, {})) goals.push_back(std::move(before));
   }
-  return order;
+  std::ranges::sort(steps, {}, [](const Step& step) { return step.moment.serial(); });
+  return steps;
 }
 
 void finish(const Tasks& goals) {
-  for (const Work& work : take_work(goals)) work();
+  auto& [issued, waited_for, waited_for_before, timeline] = host();
+  for (const auto& [work, moment] : take_steps(goals)) {
+    timeline.run(moment, work);
+    waited_for.join(moment.clock);
+    waited_for_before.erase(moment.serial());
+  }
+  timeline.forget(waited_for_before.empty() ? waited_for : waited_for_before.begin()->second);
 }
 
 bool finished(const Tasks& tasks) {

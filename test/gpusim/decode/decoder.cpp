@@ -6,6 +6,7 @@
 
 #include "test/gpusim/core/fail.h"
 #include "test/gpusim/decode/special.h"
+#include "test/gpusim/hazards/wgmma_registers.h"
 
 namespace gpusim {
 namespace {
@@ -40,13 +41,15 @@ Program Decoder::decode(Kernel kernel, const Rules& rules) {
     start_of_statement.push_back(decoder.code_.size());
     decoder.decode_statement(rules);
   }
-  for (Instruction& instruction : decoder.code_) {
-    if (instruction.flow == Flow::kBranch) {
-      instruction.immediate = start_of_statement[instruction.immediate];
-    }
+  for (uint32_t pc = 0; pc < decoder.code_.size(); ++pc) {
+    Instruction& branch = decoder.code_[pc];
+    if (branch.flow != Flow::kBranch) continue;
+    branch.immediate = start_of_statement[branch.immediate];
+    for (uint32_t i = branch.immediate; i < pc; ++i) decoder.code_[i].in_loop = true;
   }
   // Copying the code puts its operand lists next to one another in memory.
   Program program{std::move(kernel), decoder.code_};
+  watch_wgmma_registers(program, decoder.registers_);
   allocate_registers(program, decoder.registers_);
   return program;
 }
@@ -55,7 +58,9 @@ void Decoder::decode_statement(const Rules& rules) {
   modifiers_ = split_at_dots(statement().opcode);
   const std::string_view name = modifiers_.front();
   const bool floating = modifiers_.back() == "f32" || modifiers_.back() == "f64";
-  const auto& table = floating && rules.floating.contains(name) ? rules.floating : rules.any_type;
+  const bool half = modifiers_.back().find("f16") != std::string_view::npos;
+  const auto& special = half ? rules.halves : rules.floating;
+  const auto& table = (floating || half) && special.contains(name) ? special : rules.any_type;
   const auto rule = table.find(name);
   if (rule == table.end()) reject("unknown instruction");
   modifiers_.erase(modifiers_.begin());
@@ -126,10 +131,13 @@ uint32_t Decoder::next_constant() {
   return static_cast<uint32_t>(next().value);
 }
 
-Register Decoder::next_address(Space space, Address& address) {
+Register Decoder::next_address(Space space, Address& address, size_t coordinates) {
   const Operand& operand = next();
   if (operand.kind != Operand::kAddress) reject("expected an address");
+  if (operand.items.size() != 1 + coordinates)
+    reject(fmt::format("expected {} coordinates", coordinates));
   const Operand& base = operand.items.front();
+  if (base.in_frame) space = Space::kLocal;
   const bool wide =
       base.kind != Operand::kRegister || registers_[base.value].width == Width::kDoubleWord;
   address = {static_cast<int32_t>(operand.value), space, wide};
@@ -142,8 +150,9 @@ Register Decoder::source(const Operand& operand, Width width) {
   if (operand.kind == Operand::kSpecial) {
     const Handler read = special_register_reader(operand.name);
     if (!read) reject(fmt::format("unknown name {}", operand.name));
-    if (width != Width::kWord) reject("a special register has 32 bits");
-    return emit(read, {temporary(width)}, {}).operands.front();
+    const Register word = emit(read, {temporary(Width::kWord)}, {}).operands.front();
+    if (width != Width::kDoubleWord) return word;
+    return compute([](uint32_t a) -> uint64_t { return a; }, {word});
   }
   if (operand.kind != Operand::kRegister) reject("unsupported kind of source operand");
 
@@ -203,8 +212,12 @@ Instruction& Decoder::emit(Handler run, std::vector<Register> outputs,
   return code_.emplace_back(std::move(instruction));
 }
 
+void Decoder::require_hopper() const {
+  if (kernel_.target < 90) reject(fmt::format("sm_{} has no such instruction", kernel_.target));
+}
+
 void Decoder::reject(std::string_view why) const {
-  fail(fmt::format("{}\n{}", why, kernel_.describe(statement())));
+  fail(fmt::format("{}\n  kernel       {}\n{}", why, kernel_.name, kernel_.describe(statement())));
 }
 
 }  // namespace gpusim

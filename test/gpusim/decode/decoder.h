@@ -20,6 +20,7 @@ using Rule = void (*)(Decoder&);
 struct Rules {
   std::map<std::string_view, Rule> any_type;
   std::map<std::string_view, Rule> floating;  // f32 and f64; looked up first
+  std::map<std::string_view, Rule> halves;    // f16 and bf16; likewise
 };
 
 // A PTX type, and the C++ type that stands for it.
@@ -52,12 +53,13 @@ class Decoder {
   }
 
   // Operands, from left to right.
-  bool has_operand() const { return next_operand_ < statement().operands.size(); }
+  size_t operands_left() const { return statement().operands.size() - next_operand_; }
+  bool has_operand() const { return operands_left() > 0; }
   const Operand& peek() const;
   const Operand& next();
   std::span<const Operand> next_list(size_t count);  // a lone operand is a list of one
   uint32_t next_constant();
-  Register next_address(Space space, Address& address);
+  Register next_address(Space space, Address& address, size_t coordinates = 0);
 
   Register source(const Operand& operand, Width width = Width::kWord);
   Register destination(const Operand& operand, Width width = Width::kWord, bool is_signed = false);
@@ -100,6 +102,7 @@ class Decoder {
 
   std::vector<Register> sources(std::span<const Width> widths);
 
+  void require_hopper() const;
   [[noreturn]] void reject(std::string_view why) const;
 
  private:

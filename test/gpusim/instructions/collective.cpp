@@ -1,4 +1,6 @@
-// shfl and vote: exchanges among the lanes that a member mask names.
+// shfl, vote, redux and elect: exchanges among the lanes that a member mask names.
+#include <algorithm>
+
 #include "test/gpusim/instructions/families.h"
 
 namespace gpusim {
@@ -84,11 +86,69 @@ void decode_vote(Decoder& d) {
   d.emit(run, {result}, {d.source<bool>(), d.source<uint32_t>()}).flow = Flow::kMembers;
 }
 
+// The operands are the result, the value and the member mask.
+template <class F>
+void reduce(Warp& warp, const Instruction& instruction, Mask lanes) {
+  const Lanes<uint32_t> values = warp.row(instruction.operands[1]);
+  const Lanes<uint32_t> members = warp.row(instruction.operands[2]);
+  for_each_lane(lanes, [&](int lane) {
+    uint32_t result = values[lane];
+    for_each_lane(lanes & members[lane] & ~kLaneBit[lane],
+                  [&](int other) { result = F{}(result, values[other]); });
+    warp.row(instruction.operands[0])[lane] = result;
+  });
+}
+
+void decode_reduction(Decoder& d) {
+  d.expect("sync");
+  const std::string_view name = d.take_one({"add", "min", "max"});
+  const auto emit = [&]<class F>(F) {
+    const Register result = d.destination<uint32_t>();
+    d.emit(reduce<F>, {result}, {d.source<uint32_t>(), d.source<uint32_t>()}).flow = Flow::kMembers;
+  };
+  d.with_type(
+      [&]<class T>(T) {
+        if (name == "min") return emit([](T a, T b) { return std::min(a, b); });
+        if (name == "max") return emit([](T a, T b) { return std::max(a, b); });
+        emit([](uint32_t a, uint32_t b) { return a + b; });
+      },
+      As<int32_t>{"s32"}, As<uint32_t>{"u32"});
+}
+
+// The manual promises only a fixed choice. CUTLASS relies on the lowest lane.
+void elect(Warp& warp, const Instruction& instruction, Mask lanes) {
+  const Lanes<uint32_t> members = warp.row(instruction.operands[2]);
+  for_each_lane(lanes, [&](int lane) {
+    const int leader = first_lane(lanes & members[lane]);
+    warp.row(instruction.operands[0])[lane] = leader;
+    warp.row(instruction.operands[1])[lane] = lane == leader;
+  });
+}
+
+void decode_election(Decoder& d) {
+  d.require_hopper();
+  d.expect("sync");
+  const auto outputs = d.next_list(2);
+  d.emit(elect, {d.destination(outputs[0]), d.destination(outputs[1], Width::kPredicate)},
+         {d.source<uint32_t>()})
+      .flow = Flow::kMembers;
+}
+
+void read_active_lanes(Warp& warp, const Instruction& instruction, Mask lanes) {
+  for_each_lane(lanes, [&](int lane) { warp.row(instruction.operands[0])[lane] = lanes; });
+}
+
 }  // namespace
 
 void add_collectives(Rules& rules) {
   rules.any_type["shfl"] = decode_shuffle;
   rules.any_type["vote"] = decode_vote;
+  rules.any_type["redux"] = decode_reduction;
+  rules.any_type["elect"] = decode_election;
+  rules.any_type["activemask"] = [](Decoder& d) {
+    d.expect("b32");
+    d.emit(read_active_lanes, {d.destination<uint32_t>()}, {});
+  };
 }
 
 }  // namespace gpusim

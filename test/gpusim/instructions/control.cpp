@@ -1,12 +1,8 @@
-// Branches, exits and barriers. The scheduler does most of their work.
+// Branches and exits, which are the scheduler's work, and instructions that change only timing.
 #include "test/gpusim/instructions/families.h"
 
 namespace gpusim {
 namespace {
-
-void arrive(Warp& warp, const Instruction& instruction, Mask) {
-  warp.barrier = instruction.immediate;
-}
 
 void trap(Warp& warp, const Instruction& instruction, Mask lanes) {
   fault(warp, instruction, first_lane(lanes), "the kernel trapped");
@@ -20,19 +16,10 @@ void branch(Decoder& d) {
   instruction.immediate = d.next().value;
 }
 
-void barrier(Decoder& d) {
-  d.expect("sync");
-  if (d.take("warp")) {
-    // Gathering the lanes is all that there is to do.
-    d.emit([](Warp&, const Instruction&, Mask) {}, {}, {d.source<uint32_t>()}).flow =
-        Flow::kMembers;
-    return;
-  }
-  d.take("cta");
-  d.take("aligned");
-  Instruction& instruction = d.emit(arrive, {}, {});
-  instruction.flow = Flow::kWholeWarp;
-  instruction.immediate = d.next_constant();
+// Hints, and waits for other kernels, which here never overlap.
+void ignore(Decoder& d, std::initializer_list<std::string_view> modifiers) {
+  for (const std::string_view modifier : modifiers) d.take(modifier);
+  while (d.has_operand()) d.next();
 }
 
 }  // namespace
@@ -41,8 +28,10 @@ void add_control_flow(Rules& rules) {
   auto& rule = rules.any_type;
   rule["bra"] = branch;
   rule["ret"] = rule["exit"] = [](Decoder& d) { d.emit(nullptr, {}, {}).flow = Flow::kExit; };
-  rule["trap"] = [](Decoder& d) { d.emit(trap, {}, {}); };
-  rule["bar"] = rule["barrier"] = barrier;
+  rule["trap"] = rule["brkpt"] = [](Decoder& d) { d.emit(trap, {}, {}); };
+  rule["nanosleep"] = [](Decoder& d) { ignore(d, {"u32"}); };
+  rule["prefetch"] = [](Decoder& d) { ignore(d, {"global", "param", "L1", "L2", "tensormap"}); };
+  rule["griddepcontrol"] = [](Decoder& d) { ignore(d, {"launch_dependents", "wait"}); };
 }
 
 }  // namespace gpusim

@@ -64,13 +64,15 @@ void convert(Decoder& d) {
 template <class Format>
 void narrow(Decoder& d, bool pair) {
   d.expect("rn");
-  d.expect("f32");
   if (pair) {
+    d.expect("f32");
     d.lanewise([](float high, float low) {
       return uint32_t{Format::narrow(high)} << 16 | Format::narrow(low);
     });
   } else {
-    d.lanewise([](float a) { return Format::narrow(a); });
+    with_number(d, [&]<class From>(From) {
+      d.lanewise([](From a) { return Format::narrow(static_cast<float>(a)); });
+    });
   }
 }
 

@@ -7,15 +7,21 @@ namespace gpusim {
 
 void add_integer_arithmetic(Rules& rules);
 void add_async_copies(Rules& rules);
+void add_atomics(Rules& rules);
+void add_barriers(Rules& rules);
 void add_bit_operations(Rules& rules);
+void add_calls(Rules& rules);
 void add_collectives(Rules& rules);
 void add_comparisons(Rules& rules);
 void add_control_flow(Rules& rules);
 void add_conversions(Rules& rules);
 void add_floating_point(Rules& rules);
+void add_half_arithmetic(Rules& rules);
 void add_matrix_operations(Rules& rules);
+void add_mbarriers(Rules& rules);
 void add_memory_operations(Rules& rules);
 void add_moves(Rules& rules);
+void add_warpgroup_operations(Rules& rules);
 
 const Rules& instruction_set();
 

@@ -1,5 +1,6 @@
-// ldmatrix and mma.sync. Both deal in 8x8 tiles, spread over the warp in reading order: lane l has
-// elements 2l and 2l + 1 of the tile. 16-bit pairs share a register, the first in its low half.
+// ldmatrix, stmatrix and mma.sync. All deal in 8x8 tiles, spread over the warp in reading order:
+// lane l has elements 2l and 2l + 1 of the tile. 16-bit pairs share a register, the first in its
+// low half.
 #include <array>
 #include <cstring>
 
@@ -22,21 +23,23 @@ Matrix transposed(const Matrix& matrix) {
   return result;
 }
 
-void require_full_warp(const Warp& warp, const Instruction& instruction, Mask lanes) {
-  if (lanes != kAllLanes) {
-    fault(warp, instruction, first_lane(lanes), "a matrix instruction needs all 32 lanes");
-  }
+using Tile = std::array<uint16_t, kSide * kSide>;
+constexpr uint32_t kRowBytes = kSide * sizeof(uint16_t);
+
+// Lanes 8t to 8t + 7 give the addresses of the rows of tile t, and count as accessing them.
+Lanes<std::byte*> locate_rows(Warp& warp, const Instruction& instruction, Mask lanes,
+                              Access::Kind kind) {
+  require_full_warp(warp, instruction, lanes);
+  const Mask addressing = kAllLanes >> (kLanes - kSide * instruction.immediate);
+  return locate(warp, instruction, addressing,
+                {kind, kRowBytes, 0, kind == Access::kRead ? Engine::kLdmatrix : Engine::kThread});
 }
 
-// Lanes 8t to 8t + 7 give the addresses of the rows of tile t.
 template <bool kTransposes>
 void load_tiles(Warp& warp, const Instruction& instruction, Mask lanes) {
-  require_full_warp(warp, instruction, lanes);
-  constexpr uint32_t kRowBytes = kSide * sizeof(uint16_t);
-  const Mask addressing = kAllLanes >> (kLanes - kSide * instruction.outputs);
-  const auto rows = locate(warp, instruction, addressing, {Access::kRead, kRowBytes});
-  for (size_t t = 0; t < instruction.outputs; ++t) {
-    std::array<uint16_t, kSide * kSide> tile;
+  const auto rows = locate_rows(warp, instruction, lanes, Access::kRead);
+  for (size_t t = 0; t < instruction.immediate; ++t) {
+    Tile tile;
     for (size_t i = 0; i < kSide; ++i)
       std::memcpy(&tile[i * kSide], rows[t * kSide + i], kRowBytes);
     warp.row(instruction.operands[t]) =
@@ -44,17 +47,37 @@ void load_tiles(Warp& warp, const Instruction& instruction, Mask lanes) {
   }
 }
 
-void decode_load_tiles(Decoder& d) {
+template <bool kTransposes>
+void store_tiles(Warp& warp, const Instruction& instruction, Mask lanes) {
+  const auto rows = locate_rows(warp, instruction, lanes, Access::kWrite);
+  for (size_t t = 0; t < instruction.immediate; ++t) {
+    auto tile = std::bit_cast<Tile>(warp.row(instruction.operands[1 + t]));
+    if (kTransposes) tile = transposed<kSide>(tile);
+    for (size_t i = 0; i < kSide; ++i)
+      std::memcpy(rows[t * kSide + i], &tile[i * kSide], kRowBytes);
+  }
+}
+
+template <bool kLoads>
+void decode_tile_move(Decoder& d) {
+  if (!kLoads) d.require_hopper();
   for (const char* modifier : {"sync", "aligned", "m8n8", "b16"}) d.expect(modifier);
   const size_t count = d.take_one({"x1", "x2", "x4"})[1] - '0';
-  const Handler run = d.take("trans") ? load_tiles<true> : load_tiles<false>;
+  const Handler run = d.take("trans") ? (kLoads ? load_tiles<true> : store_tiles<true>)
+                                      : (kLoads ? load_tiles<false> : store_tiles<false>);
   std::vector<Register> outputs;
-  for (const Operand& item : d.next_list(count)) outputs.push_back(d.destination(item));
+  if (kLoads) {
+    for (const Operand& item : d.next_list(count)) outputs.push_back(d.destination(item));
+  }
   Address address;
-  const Register base = d.next_address(take_space(d), address);
-  Instruction& instruction = d.emit(run, outputs, {base});
+  std::vector inputs = {d.next_address(take_space(d), address)};
+  if (!kLoads) {
+    for (const Operand& item : d.next_list(count)) inputs.push_back(d.source(item));
+  }
+  Instruction& instruction = d.emit(run, outputs, inputs);
   instruction.addresses = {address};
   instruction.flow = Flow::kWholeWarp;
+  instruction.immediate = count;
 }
 
 constexpr size_t kPairs = kSide / 2;  // in a row of a tile
@@ -111,6 +134,7 @@ void multiply_tiles(Warp& warp, const Instruction& instruction, Mask lanes) {
     }
   }
   for (size_t i = 0; i < results.size(); ++i) warp.write(d[i], results[i], kAllLanes);
+  warp.cluster().counts.mma_flops += uint64_t{2} * 16 * 8 * 16;
 }
 
 void decode_multiply_tiles(Decoder& d) {
@@ -132,7 +156,8 @@ void decode_multiply_tiles(Decoder& d) {
 }  // namespace
 
 void add_matrix_operations(Rules& rules) {
-  rules.any_type["ldmatrix"] = decode_load_tiles;
+  rules.any_type["ldmatrix"] = decode_tile_move<true>;
+  rules.any_type["stmatrix"] = decode_tile_move<false>;
   rules.any_type["mma"] = decode_multiply_tiles;
 }
 

@@ -11,5 +11,6 @@ Space take_space(Decoder& d);
 
 // Hints change speed and never results.
 void take_cache_hints(Decoder& d);
+void skip_cache_policy(Decoder& d);  // the last operand, with .L2::cache_hint
 
 }  // namespace gpusim

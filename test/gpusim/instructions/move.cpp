@@ -1,4 +1,4 @@
-// mov, which also packs and unpacks, and cvta.
+// mov, which also packs and unpacks, and the instructions that convert addresses.
 #include "test/gpusim/instructions/families.h"
 #include "test/gpusim/instructions/memory.h"
 #include "test/gpusim/instructions/types.h"
@@ -63,11 +63,31 @@ void convert_address(Decoder& d) {
       {d.source<uint64_t>(), d.constant(from_generic ? -offset : offset, Width::kDoubleWord)});
 }
 
+void map_to_block(Decoder& d) {
+  d.require_hopper();
+  d.take("shared::cluster");
+  d.with_type(
+      [&]<class T>(T) {
+        d.lanewise([](T address, uint32_t rank) -> T { return in_block(address, rank); });
+      },
+      As<uint32_t>{"u32"}, As<uint64_t>{"u64"});
+}
+
+void test_space(Decoder& d) {
+  const Space space = take_space(d);
+  const Register result = d.destination<bool>();
+  d.compute(
+      [](uint64_t address, uint64_t wanted) { return window(space_behind(address)) == wanted; },
+      result, {d.source<uint64_t>(), d.constant(window(space), Width::kDoubleWord)});
+}
+
 }  // namespace
 
 void add_moves(Rules& rules) {
   rules.any_type["mov"] = move;
   rules.any_type["cvta"] = convert_address;
+  rules.any_type["mapa"] = map_to_block;
+  rules.any_type["isspacep"] = test_space;
 }
 
 }  // namespace gpusim

@@ -4,20 +4,17 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <vector>
 
+#include "test/gpusim/machine/lanes.h"
 #include "test/gpusim/ptx/kernel.h"
 
 namespace gpusim {
 
-inline constexpr int kLanes = 32;
-
-// One bit for each lane.
-using Mask = uint32_t;
-inline constexpr Mask kAllLanes = ~Mask{0};
-
 struct Warp;
 struct Instruction;
+struct Watch;
 
 // Carries out an instruction for the given lanes, of which there is at least one.
 using Handler = void (*)(Warp&, const Instruction&, Mask);
@@ -27,17 +24,21 @@ enum class Flow : uint8_t {
   kNext,
   kBranch,  // to `immediate`
   kExit,
+  kMayPause,   // the handler may set Warp::pause, as may those of the next two
   kMembers,    // gather the lanes that the last operand names, then run the handler
   kWholeWarp,  // gather all live lanes, then run the handler
 };
 
-enum class Space : uint8_t { kGeneric, kGlobal, kShared, kLocal, kParam };
+// kCluster is the shared memory of any block in the cluster.
+enum class Space : uint8_t { kGeneric, kGlobal, kShared, kLocal, kParam, kCluster };
 
 struct Address {
   int32_t offset = 0;
   Space space = Space::kGeneric;
   bool wide = false;  // whether the base register has 64 bits
 };
+
+using Addresses = std::array<Address, 3>;
 
 enum class Guard : uint8_t { kNone, kIfTrue, kIfFalse };
 
@@ -48,10 +49,12 @@ struct Instruction {
   uint8_t outputs = 0;
   Flow flow = Flow::kNext;
   Guard guard = Guard::kNone;
+  bool in_loop = false;
   uint32_t predicate = 0;
   uint32_t immediate = 0;
   uint32_t statement = 0;
-  std::array<Address, 2> addresses;  // their bases are the first inputs
+  Addresses addresses;                 // their bases are the first inputs
+  std::shared_ptr<const Watch> watch;  // if it touches registers that a wgmma uses
 };
 
 // A register's place in the register file.

@@ -2,7 +2,14 @@
 // they meet, which reconverges ordinary code without any analysis of it.
 #include "test/gpusim/machine/scheduler.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <random>
+#include <utility>
+
+#include "test/gpusim/core/settings.h"
+#include "test/gpusim/machine/mbarrier.h"
 
 namespace gpusim {
 namespace {
@@ -42,6 +49,20 @@ Mask quorum(Warp& warp, const Instruction& instruction, Mask lanes) {
   return named & warp.live;
 }
 
+void retire(Warp& warp, Mask lanes) {
+  Block& block = *warp.block;
+  Cluster& cluster = *block.cluster;
+  warp.knowledge.release(lanes, block.departed);
+  warp.live &= ~lanes;
+  cluster.progressed = true;
+  for (Path& other : warp.paths) {
+    if (other.state == Path::kGathering) other.state = Path::kReady;  // perhaps for these lanes
+  }
+  if (warp.live != 0 || --block.live_warps > 0) return;
+  if (cluster.uses_async_proxy || cluster.blocks.size() > 1) cluster.history.check_exit(block);
+  check_mbarriers_at_exit(block);
+}
+
 // Runs a path until it splits, ends, has to wait, or reaches `meeting`, where another one stands.
 void follow(Warp& warp, Path path, uint32_t meeting) {
   const Instruction* code = code_of(warp);
@@ -61,77 +82,139 @@ void follow(Warp& warp, Path path, uint32_t meeting) {
       path.lanes &= ~lanes;
       break;
     } else if (instruction.flow == Flow::kExit) {
-      warp.live &= ~lanes;
+      retire(warp, lanes);
       path.lanes &= ~lanes;
-      for (Path& other : warp.paths) other.waiting = false;  // perhaps for these very lanes
       break;
-    } else if (quorum(warp, instruction, lanes) & ~lanes) {
-      path = {path.pc - 1, path.lanes, true};
+    } else if (instruction.flow != Flow::kMayPause && quorum(warp, instruction, lanes) & ~lanes) {
+      path = {path.pc - 1, path.lanes, Path::kGathering};
       break;
     } else {
       instruction.run(warp, instruction, lanes);
-      if (warp.barrier) break;
+      const Pause pause = std::exchange(warp.pause, Pause::kNone);
+      if (pause == Pause::kNone) continue;
+      path = {pause == Pause::kRetry ? path.pc - 1 : path.pc, path.lanes, Path::kPaused,
+              path.pc - 1};
+      break;
     }
   }
   park(warp, path);
 }
 
-// Runs a warp until it ends or reaches a barrier.
+// Runs a warp until each of its paths has ended or paused.
 void run_warp(Warp& warp) {
   auto& paths = warp.paths;
-  while (!paths.empty() && !warp.barrier) {
-    const auto ready =
-        std::find_if(paths.begin(), paths.end(), [](const Path& path) { return !path.waiting; });
-    if (ready == paths.end()) {
-      fault(warp, code_of(warp)[paths[0].pc], first_lane(paths[0].lanes),
-            "deadlock: this instruction waits for lanes that never carry it out");
-    }
+  const auto first_that_is = [&](Path::State state) {
+    return std::ranges::find(paths, state, &Path::state);
+  };
+  for (Path& path : paths) {
+    if (path.state == Path::kPaused) path.state = Path::kReady;
+  }
+  for (auto ready = first_that_is(Path::kReady); ready != paths.end();
+       ready = first_that_is(Path::kReady)) {
     const Path path = *ready;
     const auto next = paths.erase(ready);
     follow(warp, path, next == paths.end() ? UINT32_MAX : next->pc);
   }
-}
-
-// Every warp has now ended or stands at a barrier. Returns whether any goes on.
-bool release_barrier(Block& block) {
-  std::optional<uint32_t> barrier;
-  for (Warp& warp : block.warps) {
-    if (!warp.barrier) continue;
-    if (barrier && barrier != warp.barrier) {
-      fault(warp, code_of(warp)[warp.paths[0].pc - 1], first_lane(warp.live),
-            "deadlock: the warps of a block wait at different barriers");
-    }
-    barrier = warp.barrier;
-    warp.barrier.reset();
+  if (!paths.empty() && first_that_is(Path::kPaused) == paths.end()) {
+    fault(warp, code_of(warp)[paths[0].pc], first_lane(paths[0].lanes),
+          "deadlock: this instruction waits for lanes that never carry it out");
   }
-  return barrier.has_value();
 }
 
-// Each warp runs as far ahead as barriers allow, so that a missing barrier shows. Which way it
-// shows depends on the order, so blocks take turns in both.
-void run_block(Block& block, bool backwards) {
-  const size_t count = block.warps.size();
-  do {
-    for (size_t i = 0; i < count; ++i) run_warp(block.warps[backwards ? count - 1 - i : i]);
-  } while (release_barrier(block));
+[[noreturn]] void report_deadlock(const Cluster& cluster) {
+  struct Waiter {
+    const Warp* warp;
+    const Instruction* instruction;
+    int lane;
+  };
+  std::vector<Waiter> waiters;
+  for (const Warp& warp : cluster.warps) {
+    for (const Path& path : warp.paths) {
+      if (path.state != Path::kPaused) continue;
+      const Instruction* at = &code_of(warp)[path.paused_by];
+      if (std::ranges::count(waiters, at, &Waiter::instruction) > 0) continue;
+      waiters.push_back({&warp, at, first_lane(path.lanes)});
+    }
+  }
+  std::string others;
+  for (const auto& [warp, instruction, lane] : std::span(waiters).subspan(1)) {
+    others += fmt::format("also waiting:\n{}\n", describe(*warp, *instruction, lane));
+  }
+  fault(*waiters[0].warp, *waiters[0].instruction, waiters[0].lane,
+        "deadlock: every warp waits, and nothing is under way",
+        others + describe_mbarriers(cluster));
 }
+
+// In each round every warp runs as far ahead as it can: first warp first in even clusters, and
+// last warp first in odd ones. With a seed, some warps sit out for stretches of rounds instead.
+class Rounds {
+ public:
+  Rounds(Cluster& cluster, uint64_t number)
+      : cluster_(cluster), random_(settings().seed * 0x9e3779b9U + number + 1) {
+    for (Warp& warp : cluster.warps) order_.push_back(&warp);
+    if (number % 2 == 1) std::ranges::reverse(order_);
+  }
+
+  void run() {
+    // A spinning warp looks like one that merely reads the same values many times.
+    constexpr int kPatience = 1 << 16;
+    const auto lives = [](const Block& block) { return block.live_warps > 0; };
+    for (int idle_rounds = 0; std::ranges::any_of(cluster_.blocks, lives);) {
+      cluster_.progressed = false;
+      for (Warp* warp : settings().seed == 0 ? order_ : draw_warps()) run_warp(*warp);
+      if (!cluster_.progressed && !cluster_.loads.empty()) land_a_load();
+      idle_rounds = cluster_.progressed ? 0 : idle_rounds + 1;
+      if (idle_rounds == kPatience) report_deadlock(cluster_);
+    }
+  }
+
+ private:
+  std::span<Warp*> draw_warps() {
+    if (runners_ == 0 || random_() % 8 == 0) {
+      std::ranges::shuffle(order_, random_);
+      runners_ = 1 + random_() % order_.size();
+    }
+    return std::span(order_).first(runners_);
+  }
+
+  void land_a_load() {
+    auto& loads = cluster_.loads;
+    if (settings().seed != 0) std::swap(loads.front(), loads[random_() % loads.size()]);
+    loads.front()();
+    loads.pop_front();
+  }
+
+  Cluster& cluster_;
+  std::minstd_rand random_;
+  std::vector<Warp*> order_;
+  size_t runners_ = 0;
+};
 
 }  // namespace
 
 void run_grid(const Launch& launch) {
-  const uint64_t x = launch.grid[0];
-  const uint64_t y = launch.grid[1];
-  const uint64_t blocks = x * y * launch.grid[2];
-#pragma omp parallel if (blocks > 1)
+  Dim grid;
+  for (int axis = 0; axis < 3; ++axis) grid[axis] = launch.grid[axis] / launch.cluster[axis];
+  const uint64_t clusters = volume(grid);
+  Job job(launch.program->kernel.name);
+  std::map<uint64_t, Region> allocations;
+  Counts counts;
+#pragma omp parallel if (clusters > 1)
   {
-    Block block(launch);
+    Cluster cluster(launch, job);
 #pragma omp for schedule(guided) nowait
-    for (uint64_t i = 0; i < blocks; ++i) {
-      block.reset({static_cast<uint32_t>(i % x), static_cast<uint32_t>(i / x % y),
-                   static_cast<uint32_t>(i / x / y)});
-      run_block(block, i % 2 == 1);
+    for (uint64_t i = 0; i < clusters; ++i) {
+      cluster.reset(unflatten(i, grid));
+      Rounds(cluster, i).run();
+    }
+#pragma omp critical
+    {
+      allocations.merge(cluster.used_allocations);
+      counts += cluster.counts;
     }
   }
+  for (const auto& [begin, region] : allocations) job.collect_marks(region);
+  job.finish(counts);
 }
 
 }  // namespace gpusim

@@ -1,4 +1,4 @@
-// Decides what runs when: blocks over host threads, warps within a block, lanes within a warp.
+// Decides what runs when: clusters over host threads, warps within a cluster, lanes within a warp.
 #pragma once
 
 #include "test/gpusim/machine/state.h"

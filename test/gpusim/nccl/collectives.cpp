@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "test/gpusim/core/heap.h"
 #include "test/gpusim/cudart/stream.h"
+#include "test/gpusim/hazards/job.h"
 #include "test/gpusim/nccl/communicator.h"
 
 namespace gpusim {
@@ -76,11 +76,12 @@ void add_slots(const Exchange& e, std::byte* target, size_t bytes) {
 }
 
 void perform(const Collective& c, Exchange& e) {
-  const auto resolve = [&](const void* pointer, size_t bytes) {
-    return bytes == 0 ? nullptr : heap::resolve(address_of(pointer), bytes, c.name);
-  };
-  const std::byte* send = resolve(c.send, c.send_bytes(e));
-  std::byte* receive = resolve(c.receive, c.receive_bytes(e));
+  Job job(c.name);
+  const std::byte* send =
+      c.send_bytes(e) > 0 ? job.read(address_of(c.send), c.send_bytes(e)) : nullptr;
+  std::byte* receive =
+      c.receive_bytes(e) > 0 ? job.write(address_of(c.receive), c.receive_bytes(e)) : nullptr;
+  job.finish({});
   const size_t part = c.part_bytes();
   const bool scatters = c.kind == Kind::kReduceScatter;
 

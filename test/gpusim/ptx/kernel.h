@@ -1,6 +1,7 @@
 // A kernel as parsed: every name is resolved, and no instruction has a meaning yet.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -23,7 +24,7 @@ struct Operand {
     kConstant,  // a literal, or the address of a variable
     kSpecial,   // `name` is a special register
     kLabel,     // `value` is the index of a statement
-    kAddress,   // [items[0] + value]
+    kAddress,   // [items[0] + value], or [items[0], {the other items}]
     kList,      // {a, b} or a|b
     kSink,      // _
   };
@@ -32,6 +33,7 @@ struct Operand {
   bool negated = false;
   std::string_view name;
   std::vector<Operand> items;
+  bool in_frame = false;  // names a function's parameter, which is kept in local memory
 };
 
 struct SourceLine {
@@ -65,9 +67,22 @@ struct Kernel {
   uint64_t static_shared_bytes = 0;
   uint64_t dynamic_shared_begin = 0;
   uint64_t local_bytes = 0;
-  uint64_t max_threads = UINT64_MAX;
 
-  // The kernel, the statement and its place in the source, for an error message.
+  int target = 0;
+  uint64_t max_threads = UINT64_MAX;
+  uint32_t min_resident_blocks = 1;
+  uint32_t max_registers = 0;       // if declared
+  uint32_t compiled_registers = 0;  // if the program holds machine code
+  std::optional<std::array<uint32_t, 3>> required_block;
+  std::optional<std::array<uint32_t, 3>> required_cluster;
+  uint32_t max_cluster_blocks = UINT32_MAX;
+
+  // What each thread starts with, for setmaxnreg; 0 if the kernel does not bound it.
+  uint32_t register_budget() const;
+  // How many of its threads a multiprocessor has room for.
+  uint32_t resident_threads() const;
+
+  // The statement and its place in the source, for an error message.
   std::string describe(const Statement& statement) const;
 };
 

@@ -16,13 +16,13 @@ struct Module {
   Module(const Module&) = delete;
 
   std::vector<std::string_view> tokens;
+  int target = 0;  // the capability that it was compiled for
   std::map<std::string_view, std::span<const std::string_view>> entries;
+  // Those with a body, from just after `.func`.
+  std::map<std::string_view, std::span<const std::string_view>> functions;
   std::map<std::string_view, uint64_t> global_addresses;
   std::map<std::string_view, Variable> shared_variables;
   std::map<uint64_t, std::string_view> files;
 };
-
-// Of the PTX images that nvcc embedded, the newest that a device of this capability can run.
-std::string_view ptx_in_fatbin(const void* wrapper, int capability);
 
 }  // namespace gpusim

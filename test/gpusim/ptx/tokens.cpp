@@ -87,12 +87,12 @@ uint64_t Tokens::number() {
   return negative ? -value : value;
 }
 
-void Tokens::skip_declaration() {
+bool Tokens::skip_declaration() {
   for (int depth = 0;;) {
     const std::string_view token = next();
     if (token == "{") ++depth;
     if (token == "}") --depth;
-    if (depth == 0 && (token == "}" || token == ";")) return;
+    if (depth == 0 && (token == "}" || token == ";")) return token == "}";
   }
 }
 

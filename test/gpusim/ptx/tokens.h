@@ -26,7 +26,8 @@ class Tokens {
   // An integer, or the bits of a hexadecimal floating-point literal.
   uint64_t number();
   // Skips to the end of a declaration: a semicolon, or a body in braces.
-  void skip_declaration();
+  // Returns whether it was a body.
+  bool skip_declaration();
 
   [[noreturn]] void reject(std::string_view why) const;
 

@@ -1,4 +1,6 @@
 // Each check on kernels and launches, with a planted fault and its right twin.
+#include <omp.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -71,7 +73,7 @@ __global__ void use_array(float* out, int count, int index) {
   *out = array[index];
 }
 
-TEST_CASE("shared and local arrays are bounded and start as poison", "[faults]") {
+TEST_CASE("shared and local arrays are bounded and start unwritten", "[faults]") {
   const auto check = [](auto kernel, const std::string& space) {
     const Buffer<float> out(1);
     const auto run = [&](int count, int index) {
@@ -79,7 +81,11 @@ TEST_CASE("shared and local arrays are bounded and start as poison", "[faults]")
       return out.read()[0];
     };
     CHECK(run(8, 7) == 7);
-    CHECK(is_poison(run(7, 7)));
+    if (space == "local") {
+      CHECK(is_poison(run(7, 7)));
+    } else {
+      require_fault({"uninitialised shared read"}, [&] { run(7, 7); });
+    }
     require_fault({"out-of-bounds " + space + " write"}, [&] { run(9, 7); });
     require_fault({"out-of-bounds " + space + " read"}, [&] { run(8, -1); });
   };
@@ -108,42 +114,28 @@ TEST_CASE("parameters can be indexed, within bounds", "[faults]") {
 }
 
 // Only the first block sets the register, and sets the shared value.
-__global__ void set_in_first_block(float* out) {
+__global__ void set_in_first_block(float* out, bool reads_shared) {
   __shared__ volatile float shared;
-  float value;
   asm volatile(
       "{ .reg .pred p; .reg .f32 x; setp.eq.u32 p, %1, 0; @p mov.f32 x, 0f3F800000; mov.f32 %0, x; "
       "}"
-      : "=f"(value)
+      : "=f"(out[blockIdx.x])
       : "r"(blockIdx.x));
   if (blockIdx.x == 0) shared = 1;
-  out[2 * blockIdx.x] = value;
-  out[2 * blockIdx.x + 1] = shared;
+  if (reads_shared) out[blockIdx.x] = shared;
 }
 
 TEST_CASE("fresh memory is poison, and no block inherits from another", "[faults]") {
-  const Buffer<float> out(64);
-  CHECK(is_poison(out.read()[63]));
-  set_in_first_block<<<32, 1>>>(out.get());
+  const Buffer<float> out(32);
+  CHECK(is_poison(out.read()[31]));
+  require_fault({"uninitialised shared read", "(1, 0, 0)"}, [&] {
+    omp_set_num_threads(1);
+    set_in_first_block<<<2, 1>>>(out.get(), true);
+  });
+  set_in_first_block<<<32, 1>>>(out.get(), false);
   const std::vector<float> values = out.read();
-  CHECK((values[0] == 1 && values[1] == 1));
-  CHECK(std::all_of(values.begin() + 2, values.end(), is_poison));
-}
-
-template <bool kSynchronizes>
-__global__ void hand_over(float* out) {
-  __shared__ volatile float shared;
-  if (threadIdx.x == 0) shared = 1;
-  if (kSynchronizes) __syncthreads();
-  if (threadIdx.x == 32) out[blockIdx.x] = shared;
-}
-
-TEST_CASE("a missing barrier shows in one of two blocks", "[faults]") {
-  const Buffer<float> out(2);
-  hand_over<true><<<2, 64>>>(out.get());
-  CHECK(out.read() == std::vector<float>{1, 1});
-  hand_over<false><<<2, 64>>>(out.get());
-  CHECK(is_poison(out.read()[1]));
+  CHECK(values[0] == 1);
+  CHECK(std::all_of(values.begin() + 1, values.end(), is_poison));
 }
 
 __global__ void shuffle_among(float* out, unsigned lanes, unsigned members) {
@@ -163,8 +155,8 @@ TEST_CASE("a shuffle's mask names the lanes that take part", "[faults]") {
 
 __global__ void add_plainly(int* x) { asm("add.s32 %0, %0, 1;" : "+r"(*x)); }
 __global__ void add_saturating(int* x) { asm("add.sat.s32 %0, %0, 1;" : "+r"(*x)); }
-__global__ void add_atomically(int* x) { atomicAdd(x, 1); }
-__global__ void read_clock(int* x) { *x = clock(); }
+__global__ void signal_profiler(int*) { asm("pmevent 1;"); }
+__global__ void read_counter(int* x) { asm("mov.u32 %0, %pm0;" : "=r"(*x)); }
 
 TEST_CASE("what gpusim does not know is an error", "[faults]") {
   const Buffer<int> x(std::vector{1});
@@ -172,8 +164,8 @@ TEST_CASE("what gpusim does not know is an error", "[faults]") {
   CHECK(x.read()[0] == 2);
   require_fault({"unknown modifier .sat", "faults.cu:"},
                 [&] { add_saturating<<<1, 1>>>(x.get()); });
-  require_fault({"unknown instruction", "atom.global"}, [&] { add_atomically<<<1, 1>>>(x.get()); });
-  require_fault({"unknown name %clock"}, [&] { read_clock<<<1, 1>>>(x.get()); });
+  require_fault({"unknown instruction", "pmevent"}, [&] { signal_profiler<<<1, 1>>>(x.get()); });
+  require_fault({"unknown name %pm0"}, [&] { read_counter<<<1, 1>>>(x.get()); });
 }
 
 __global__ void unbounded() {}
@@ -216,7 +208,7 @@ TEST_CASE("more than 48 KB of shared memory must be asked for", "[faults][limits
   CHECK(launch(unbounded, 1, 1, most + 1) == cudaErrorInvalidValue);
   CHECK(cudaFuncSetAttribute(unbounded, kLimit, most + 1) == cudaErrorInvalidValue);
   // Static shared memory counts against the same limit.
-  CHECK(cudaFuncSetAttribute(hand_over<true>, kLimit, most) == cudaErrorInvalidValue);
+  CHECK(cudaFuncSetAttribute(set_in_first_block, kLimit, most) == cudaErrorInvalidValue);
   CHECK(cudaGetLastError() == cudaErrorInvalidValue);
 }
 

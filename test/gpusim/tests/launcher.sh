@@ -22,10 +22,14 @@ expect 0 sm_90 "$gpusim" --arch sm_90 printenv GPUSIM_ARCH
 expect 1 "unknown architecture" "$gpusim" --arch sm_70 true
 expect 0 4 "$gpusim" --gpus=4 printenv GPUSIM_GPUS
 expect 1 "1 to 64 GPUs" "$gpusim" --gpus none true
+expect 1 "lazy or eager" "$gpusim" --copies soon true
+expect 1 "whole number" "$gpusim" --seed -1 true
+expect 1 "cannot write" "$gpusim" --stats no-such-folder/stats.json true
 expect 1 "no command" "$gpusim"
 expect 127 "cannot run" "$gpusim" ./no-such-program
 
 alone=$(mktemp -d)
 trap 'rm -r "$alone"' EXIT
+expect 0 '{"launches": [' "$gpusim" --stats "$alone/stats.json" cat "$alone/stats.json"
 cp "$gpusim" "$alone"
 expect 1 "libcudart.so.13 is missing" "$alone/gpusim" true

@@ -97,6 +97,25 @@ TEST_CASE("ranks that differ in a count, a root or the order are a fault", "[ncc
   CHECK(outcome.says("rank 0 is in ncclReduce(count 8, type 7, root 0), but rank 2 in "));
 }
 
+TEST_CASE("a collective is ordered with other streams, and sends what was written", "[nccl]") {
+  const auto overlap = [](size_t first_cleared) {
+    return on_each_rank([=](const Rank& r) {
+      cudaStream_t beside = nullptr;
+      cudaStreamCreateWithFlags(&beside, cudaStreamNonBlocking);
+      ncclAllReduce(r.data, r.data, 8, ncclFloat32, ncclSum, r.comm, beside);
+      cudaMemsetAsync(r.data + first_cleared, 0, sizeof(float));
+      return cudaDeviceSynchronize() == cudaSuccess;
+    });
+  };
+  CHECK(overlap(8).successes == kRanks);
+  CHECK(overlap(7).says("with the write by ncclAllReduce"));
+  CHECK(on_each_rank([](const Rank& r) {
+          const Buffer<float> fresh(8);
+          ncclAllReduce(fresh.get(), r.data, 8, ncclFloat32, ncclSum, r.comm, nullptr);
+          return true;
+        }).says("uninitialised global read"));
+}
+
 TEST_CASE("wrong offsets, overruns and a shared GPU are refused", "[nccl]") {
   CHECK(on_each_rank([](const Rank& r) {
           float* neighbours = r.data + (r.number + 1) % kRanks * kCount;

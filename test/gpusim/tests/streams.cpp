@@ -1,12 +1,10 @@
-// Streams, events and graphs: a forgotten dependency gives a wrong result, and captures have rules.
+// Streams, events and graphs: a forgotten dependency is a fault, and captures have rules.
 #include <thread>
 
 #include "test/gpusim/tests/support.h"
 
 namespace gpusim::test {
 namespace {
-
-constexpr unsigned char kPoison = 0xff;
 
 // A byte goes from `source`, on the stream `producer`, to `result`, on the stream `consumer`.
 struct Relay {
@@ -58,12 +56,11 @@ struct Relay {
 };
 
 TEST_CASE_METHOD(Relay, "streams are ordered only by events", "[streams]") {
-  const bool ordered = GENERATE(true, false);
-  const bool whole_device = GENERATE(true, false);
-  issue(ordered);
+  issue(true);
   CHECK(*result == 0);
-  REQUIRE_OK(whole_device ? cudaDeviceSynchronize() : cudaStreamSynchronize(consumer));
-  CHECK(*result == (ordered ? 1 : kPoison));
+  REQUIRE_OK(cudaStreamSynchronize(consumer));
+  CHECK(*result == 1);
+  require_fault({"race between streams", "a copy"}, [&] { issue(false); });
 }
 
 TEST_CASE_METHOD(Relay, "pinned memory is read when the copy runs", "[streams]") {
@@ -84,18 +81,22 @@ TEST_CASE_METHOD(Relay, "pageable memory is staged at once", "[streams]") {
 }
 
 TEST_CASE("the default stream waits only for blocking streams", "[streams]") {
-  const unsigned flags = GENERATE(cudaStreamDefault, cudaStreamNonBlocking);
   const Buffer<unsigned char> device(1);
   cudaStream_t stream = nullptr;
-  REQUIRE_OK(cudaStreamCreateWithFlags(&stream, flags));
-  REQUIRE_OK(cudaMemsetAsync(device.get(), 5, 1, stream));
-  CHECK(device.read()[0] == (flags == cudaStreamDefault ? 5 : kPoison));
+  const auto fill_and_read = [&](unsigned flags) {
+    REQUIRE_OK(cudaStreamCreateWithFlags(&stream, flags));
+    REQUIRE_OK(cudaMemsetAsync(device.get(), 5, 1, stream));
+    return device.read()[0];
+  };
+  require_fault({"race between streams", "a fill"}, [&] { fill_and_read(cudaStreamNonBlocking); });
+  CHECK(fill_and_read(cudaStreamDefault) == 5);
 
+  REQUIRE_OK(cudaMemsetAsync(device.get(), 6, 1, stream));
   REQUIRE_OK(cudaStreamDestroy(stream));
   CHECK(cudaStreamSynchronize(stream) == cudaErrorInvalidResourceHandle);
   CHECK(cudaGetLastError() == cudaErrorInvalidResourceHandle);
   REQUIRE_OK(cudaDeviceSynchronize());
-  CHECK(device.read()[0] == 5);
+  CHECK(device.read()[0] == 6);
 }
 
 TEST_CASE_METHOD(Relay, "events can be polled and timed", "[streams]") {
@@ -165,13 +166,21 @@ TEST_CASE_METHOD(Relay, "a graph keeps the edges that were captured, and no othe
   REQUIRE_OK(cudaDeviceSynchronize());
   CHECK(*result == 0);
 
-  unsigned char stale = kPoison;
-  for (const unsigned char value : {7, 8}) {
+  const auto relay = [&](unsigned char value) {
     *source = value;
     REQUIRE_OK(cudaGraphLaunch(executable, producer));
     REQUIRE_OK(cudaStreamSynchronize(producer));
-    CHECK(*result == (ordered ? value : stale));
-    stale = value;
+    return *result;
+  };
+  if (ordered) {
+    CHECK(relay(7) == 7);
+    CHECK(relay(8) == 8);
+    require_fault({"race between streams"}, [&] {
+      cudaGraphLaunch(executable, producer);
+      consume();
+    });
+  } else {
+    require_fault({"race between streams"}, [&] { relay(7); });
   }
   REQUIRE_OK(cudaGraphExecDestroy(executable));
 }

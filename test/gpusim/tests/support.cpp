@@ -7,6 +7,8 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <fstream>
+#include <nlohmann/json.hpp>
 
 namespace gpusim::test {
 
@@ -26,7 +28,17 @@ std::string stderr_of(const std::function<void()>& call) {
   return text;
 }
 
-// OpenMP's threads do not survive a fork, so a planted launch has one block, which needs none.
+std::map<std::string, double> last_stats_row() {
+  REQUIRE_OK(cudaDeviceSynchronize());
+  const char* path = std::getenv("GPUSIM_STATS");
+  REQUIRE(path != nullptr);
+  nlohmann::json row = nlohmann::json::parse(std::ifstream(path)).at("launches").back();
+  REQUIRE(row.erase("kernel") == 1);
+  return row;
+}
+
+// OpenMP's threads do not survive a fork, so a planted launch has one block or cluster, which needs
+// none.
 void require_fault(const std::vector<std::string>& phrases, const std::function<void()>& planted) {
   int status = 0;
   const std::string output = stderr_of([&] {

@@ -4,6 +4,7 @@
 #include <cuda_runtime.h>
 
 #include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -51,6 +52,9 @@ auto tabulate(int count, F value) {
 // Runs `planted` in a child process and waits for the device there. The child must fail, and its
 // output must hold each of `phrases`.
 void require_fault(const std::vector<std::string>& phrases, const std::function<void()>& planted);
+
+// The numbers in the latest row of the file that --stats names, once the device is idle.
+std::map<std::string, double> last_stats_row();
 
 // What `call` writes to stderr.
 std::string stderr_of(const std::function<void()>& call);

@@ -100,14 +100,11 @@ __global__ void copy_two_groups(float* out, const float* in, int second_bytes) {
 
 TEST_CASE("an asynchronous copy lands only when it is waited for", "[warps]") {
   const Buffer<float> in(std::vector<float>{1, 2, 3, 4, 5, 6}), out(8);
-  const auto landed = [&](auto kernel) {
-    kernel<<<1, 1>>>(out.get(), in.get(), 8);
-    const std::vector<float> values = out.read();
-    return std::count_if(values.begin(), values.end(), [](float x) { return !std::isnan(x); });
-  };
-  CHECK(landed(copy_two_groups<2>) == 0);
-  CHECK(landed(copy_two_groups<1>) == 4);
-  CHECK(landed(copy_two_groups<0>) == 8);
+  for (const auto kernel : {copy_two_groups<2>, copy_two_groups<1>}) {
+    require_fault({"a wait for an earlier cp.async write"},
+                  [&] { kernel<<<1, 1>>>(out.get(), in.get(), 8); });
+  }
+  copy_two_groups<0><<<1, 1>>>(out.get(), in.get(), 8);
   CHECK(out.read() == std::vector<float>{1, 2, 3, 4, 5, 6, 0, 0});
 }
 

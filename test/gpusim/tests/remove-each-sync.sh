@@ -1,0 +1,56 @@
+#!/usr/bin/env bash
+# remove-each-sync.sh GPUSIM DITHER: blanks each synchronising instruction in the PTX of a copy of
+# the program, one at a time. gpusim must find a hazard each time, unless it is listed as needless.
+set -euo pipefail
+gpusim=$1 dither=$2
+
+# By kernel, and by its place among that kernel's synchronising instructions. This kernel stores two
+# tiles, and the __syncwarp before the first has already put the reads of both behind it.
+needless='attention_backward_keys.* 5$'
+
+opcodes='bar\.|barrier\.|mbarrier\.|membar\.|fence\.|wgmma\.fence|(wgmma|cp\.async|cp\.async\.bulk)\.(wait|commit)_'
+synchronising="(?<![\\w.:])(@!?%\\w+\\s+)?($opcodes)[^;]*;"
+
+# The machine code carries copies of the PTX for debuggers, whose lines end in a zero byte.
+in_text='(?=[^\x00]*$)'
+
+scratch=$(mktemp -d)
+trap 'rm -r "$scratch"' EXIT
+
+# The case of `dither check` that runs a kernel, with rows of several warps.
+case_for() {
+  case $1 in
+    *attention_*Li64E*) echo "attention --heads 1 --head-dim 64" ;;
+    *attention_*) echo "attention --heads 1" ;;
+    *ada_norm_*) echo "layer --heads 4" ;;
+    *muon_*) echo "ff_out --heads 1" ;;
+    *squared_error*) echo "squared_error --heads 1" ;;
+    *) echo "l2_norm --heads 1" ;;
+  esac
+}
+
+removed=0 caught=0 surprises=0
+while IFS=: read -r offset text; do
+  if [[ $text == .entry* ]]; then
+    kernel=${text#.entry } place=0
+    continue
+  fi
+  ((++place, ++removed))
+  cp "$dither" "$scratch/dither"
+  printf '%*s' "${#text}" '' | dd of="$scratch/dither" bs=1 seek="$offset" conv=notrunc status=none
+  read -ra words <<<"$(case_for "$kernel")"
+  output=$("$gpusim" "$scratch/dither" check --layers 1 --batch-size 1 --only "${words[@]}" 2>&1) || true
+
+  found=needless expected=caught
+  if grep -Eq '^gpusim: (race|uninitialised|deadlock|missing)' <<<"$output"; then
+    found=caught
+    ((++caught))
+  fi
+  [[ ! "$kernel $place" =~ $needless ]] || expected=needless
+  [[ $found != "$expected" ]] || continue
+  echo "$text, number $place in $kernel: not $expected"$'\n'"$output"
+  ((++surprises))
+done < <(LC_ALL=C grep -aboP "(\\.entry \\w+|$synchronising)$in_text" "$dither")
+
+echo "$removed instructions removed, $caught caught, $surprises surprises"
+((caught > 0 && surprises == 0))

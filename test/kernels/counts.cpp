@@ -1,0 +1,90 @@
+// What each launch declares, which the plans and rooflines rest on, against what gpusim counts.
+// It needs `gpusim --stats FILE`, so it runs only when its tag is named.
+#include <algorithm>
+#include <cstdlib>
+#include <fstream>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "kernels/attention/attention.h"
+#include "test/support/rig.h"
+#include "tools/measure/cases.h"
+
+namespace dither::test {
+namespace {
+
+// Rows of several warps, slabs of several rounds, and more tokens than attention's two stages hold.
+constexpr DitConfig kWhole{
+    .heads = 4, .head_dim = 128, .layers = 1, .image_size = 256, .classes = 1};
+constexpr DitConfig kRagged{
+    .heads = 1, .head_dim = 64, .layers = 2, .image_size = 144, .patch_size = 16, .classes = 1};
+
+// The rows that running the launch adds: one for each of its kernels.
+nlohmann::json rows_of(const Launch& launch) {
+  const char* path = std::getenv("GPUSIM_STATS");
+  REQUIRE(path != nullptr);
+  const auto read = [&] {
+    device().finish();
+    return nlohmann::json::parse(std::ifstream(path)).at("launches");
+  };
+  const auto earlier = std::ssize(read());
+  run_launch(device(), launch);
+  nlohmann::json rows = read();
+  rows.erase(rows.begin(), rows.begin() + earlier);
+  return rows;
+}
+
+// A launch declares each of its views, and Newton-Schulz gives one matrix as several operands.
+Index repeated_reads(const Launch& launch) {
+  std::set<std::pair<const void*, Index>> seen;
+  Index bytes = 0;
+  for (const auto& [tensor, reads, writes] : launch.accesses) {
+    if (reads && !seen.emplace(tensor.data(), tensor.bytes()).second) bytes += tensor.bytes();
+  }
+  return bytes;
+}
+
+// Every other way in which a launch's reads differ from its views, to the byte.
+Index known_excess(const Launch& launch) {
+  const std::string_view name = launch.name;
+  const auto view = [&](int i) { return launch.accesses.at(i).tensor; };
+  const Index largest = std::ranges::max(launch.accesses, {}, [](const Access& a) {
+                          return a.tensor.bytes();
+                        }).tensor.bytes();
+  // The first step has no average to read, and each optimizer skips the other's rates.
+  if (name == "adam") return -largest - 4;
+  if (name == "muon_apply") return -largest - 8;
+  // Only the low half of the step's number is used.
+  if (name == "noised_patches") return -4;
+  // With one class, one row of the padded table is used.
+  if (name == "add_embedding") return view(1).bytes() / view(1).rows - view(1).bytes();
+  if (name != "attention_backward") return 0;
+  // Its second kernel reads qkv, d_out and the log-sums again, and the first one's deltas.
+  const Index statistics =
+      view(2).bytes() / view(2).cols * round_up(view(0).rows, kernels::kStreamedTokens);
+  return view(0).bytes() + view(3).bytes() + 2 * statistics;
+}
+
+TEST_CASE("launches move the bytes and do the FLOPs that they declare", "[.counts]") {
+  for (const DitConfig& model : {kRagged, kWhole}) {
+    for (const Case& one : cases(model, 2)) {
+      const Trial trial(device(), one.recipe);
+      for (const Launch& launch : trial.launches()) {
+        const nlohmann::json rows = rows_of(launch);
+        const auto sum = [&](const char* key) {
+          Index total = 0;
+          for (const auto& row : rows) total += row.at(key).get<Index>();
+          return total;
+        };
+        INFO(one.name << " at width " << model.width() << ": " << launch.name << " " << rows);
+        CHECK(sum("tensor_flops") == launch.flops);
+        CHECK(sum("loop_bank_conflicts") == 0);
+        CHECK(sum("unique_bytes") ==
+              launch.bytes() - repeated_reads(launch) + known_excess(launch));
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace dither::test
