@@ -6,11 +6,13 @@ if(NOT DITHER_CUTLASS_HEADERS)
   return()
 endif()
 
-add_executable(gpusim_calibration tiles.cu clusters.cu registers.cu layouts.cu ampere.cu)
+add_executable(gpusim_calibration tiles.cu clusters.cu registers.cu layouts.cu ampere.cu attention.cu)
 set_target_properties(gpusim_calibration PROPERTIES CUDA_ARCHITECTURES OFF)
 target_compile_options(gpusim_calibration PRIVATE
   -gencode=arch=compute_90a,code=compute_90a -Xcompiler=-O0)
 target_include_directories(gpusim_calibration SYSTEM PRIVATE ${DITHER_CUTLASS_HEADERS})
+set_source_files_properties(attention.cu PROPERTIES
+  COMPILE_OPTIONS -isystem=${DITHER_CUTLASS_HEADERS}/../examples/88_hopper_fmha)
 target_link_libraries(gpusim_calibration PRIVATE gpusim_test_support)
 
 add_custom_target(calibration)

@@ -12,7 +12,7 @@ namespace gpusim {
 inline void poison(void* memory, size_t bytes) { std::memset(memory, 0xff, bytes); }
 
 // What is known of a byte of global memory. The last two are cleared when a kernel ends.
-enum Mark : uint8_t { kInitialised = 1, kRead = 2, kWritten = 4 };
+enum Mark : uint8_t { kInitialised = 1, kJustRead = 2, kJustWritten = 4 };
 
 // A range of simulated addresses, and the host memory behind it.
 struct Region {

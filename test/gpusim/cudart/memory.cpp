@@ -1,5 +1,6 @@
 // Allocating, copying and filling memory.
 #include <cstring>
+#include <set>
 
 #include "test/gpusim/core/arch.h"
 #include "test/gpusim/cudart/registry.h"
@@ -24,6 +25,12 @@ void release(heap::Kind kind, void* pointer) {
   synchronize_device();
   require(heap::release(kind, address_of(pointer)), cudaErrorInvalidValue,
           "no such allocation starts at {}", pointer);
+}
+
+// Managed memory is pinned memory that cudaFree releases.
+std::set<void*>& managed() {
+  static auto* pointers = new std::set<void*>;
+  return *pointers;
 }
 
 // One end of a copy.
@@ -131,8 +138,17 @@ cudaError_t cudaHostAlloc(void** pHost, size_t size, unsigned flags) {
   });
 }
 
+cudaError_t cudaMallocManaged(void** devPtr, size_t size, unsigned) {
+  return runtime_call(__func__, [&] {
+    allocate(heap::Kind::kPinned, devPtr, size);
+    managed().insert(*devPtr);
+  });
+}
+
 cudaError_t cudaFree(void* devPtr) {
-  return runtime_call(__func__, [&] { release(heap::Kind::kDevice, devPtr); });
+  return runtime_call(__func__, [&] {
+    release(managed().erase(devPtr) > 0 ? heap::Kind::kPinned : heap::Kind::kDevice, devPtr);
+  });
 }
 
 cudaError_t cudaFreeHost(void* ptr) {
@@ -153,6 +169,17 @@ cudaError_t cudaMemcpy(void* dst, const void* src, size_t count, cudaMemcpyKind 
 cudaError_t cudaMemcpyAsync(void* dst, const void* src, size_t count, cudaMemcpyKind kind,
                             cudaStream_t stream) {
   return runtime_call(__func__, [&] { copy(dst, src, count, kind, stream, true); });
+}
+
+cudaError_t cudaMemcpy2D(void* dst, size_t dpitch, const void* src, size_t spitch, size_t width,
+                         size_t height, cudaMemcpyKind kind) {
+  return runtime_call(__func__, [&] {
+    require(width <= dpitch && width <= spitch, cudaErrorInvalidValue, "a row exceeds its pitch");
+    for (size_t row = 0; row < height; ++row) {
+      copy(static_cast<std::byte*>(dst) + row * dpitch,
+           static_cast<const std::byte*>(src) + row * spitch, width, kind, nullptr, false);
+    }
+  });
 }
 
 cudaError_t cudaMemsetAsync(void* devPtr, int value, size_t count, cudaStream_t stream) {

@@ -103,6 +103,18 @@ cudaError_t cudaStreamCreate(cudaStream_t* stream) {
   return cudaStreamCreateWithFlags(stream, cudaStreamDefault);
 }
 
+cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, unsigned flags, int) {
+  return cudaStreamCreateWithFlags(stream, flags);
+}
+
+// Priorities change only timing, so there is one.
+cudaError_t cudaDeviceGetStreamPriorityRange(int* leastPriority, int* greatestPriority) {
+  for (int* priority : {leastPriority, greatestPriority}) {
+    if (priority) *priority = 0;
+  }
+  return cudaSuccess;
+}
+
 cudaError_t cudaStreamDestroy(cudaStream_t stream) {
   return runtime_call(__func__, [&] {
     const Stream& ending = Streams::get(stream);
@@ -120,6 +132,7 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
 
 cudaError_t cudaDeviceSynchronize() { return runtime_call(__func__, synchronize_device); }
 
+// It finds the stream idle, because it waits.
 cudaError_t cudaStreamQuery(cudaStream_t stream) { return cudaStreamSynchronize(stream); }
 
 // Programs call it as they end. Their memory and streams stay valid.

@@ -31,6 +31,7 @@ std::vector<std::string_view> split_at_dots(std::string_view text) {
 
 Decoder::Decoder(const Kernel& kernel) : kernel_(kernel) {
   for (const Width width : kernel.registers) registers_.push_back({width});
+  registers_.push_back({Width::kWord});  // the carry
 }
 
 Program Decoder::decode(Kernel kernel, const Rules& rules) {

@@ -65,6 +65,7 @@ class Decoder {
   Register destination(const Operand& operand, Width width = Width::kWord, bool is_signed = false);
   Register constant(uint64_t value, Width width = Width::kWord);
   Register temporary(Width width);
+  Register carry() const { return kernel_.registers.size(); }  // the flag of add.cc and its kin
 
   template <class T>
   Register source() {

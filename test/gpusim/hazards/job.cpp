@@ -122,7 +122,7 @@ bool Job::touch(const Region& region, uint64_t address, uint32_t bytes, bool wri
        ++page) {
     if (region.touched_pages()[page] == 0) region.touched_pages()[page] = 1;
   }
-  const uint8_t bits = writes ? kWritten | kInitialised : kRead;
+  const uint8_t bits = writes ? kJustWritten | kInitialised : kJustRead;
   uint8_t* marks = region.marks_at(address);
   bool initialised = true;
   uint32_t i = 0;
@@ -139,8 +139,8 @@ void Job::collect_marks(const Region& region) {
     for (uint64_t i = begin, length = 0; i < end; i += length) {
       const uint8_t bits = region.marks[i];
       length = run_length(region.marks + i, end - i);
-      if (bits & kRead) footprint_->read.add(region.begin + i, length);
-      if (bits & kWritten) footprint_->written.add(region.begin + i, length);
+      if (bits & kJustRead) footprint_->read.add(region.begin + i, length);
+      if (bits & kJustWritten) footprint_->written.add(region.begin + i, length);
       std::memset(region.marks + i, bits & kInitialised, length);
     }
   }

@@ -134,6 +134,12 @@ void add_bit_operations(Rules& rules) {
           [](T a, T b, uint32_t at, uint32_t length) { return insert_field(a, b, at, length); });
     });
   };
+  rule["bmsk"] = [](Decoder& d) {
+    d.expect("clamp");
+    d.expect("b32");
+    d.lanewise(
+        [](uint32_t at, uint32_t length) { return shift_left(low_bits<uint32_t>(length), at); });
+  };
   rule["prmt"] = [](Decoder& d) {
     d.expect("b32");
     d.lanewise([](uint32_t a, uint32_t b, uint32_t c) { return permute_bytes(a, b, c); });

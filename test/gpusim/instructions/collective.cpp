@@ -1,4 +1,4 @@
-// shfl, vote, redux and elect: exchanges among the lanes that a member mask names.
+// shfl, vote, redux, match and elect: exchanges among the lanes that a member mask names.
 #include <algorithm>
 
 #include "test/gpusim/instructions/families.h"
@@ -134,6 +134,22 @@ void decode_election(Decoder& d) {
       .flow = Flow::kMembers;
 }
 
+void match(Warp& warp, const Instruction& instruction, Mask lanes) {
+  const Lanes<uint32_t> values = warp.row(instruction.operands[1]);
+  const Lanes<uint32_t> members = warp.row(instruction.operands[2]);
+  for_each_lane(lanes, [&](int lane) {
+    Lanes<uint32_t> same;
+    for (int other = 0; other < kLanes; ++other) same[other] = values[other] == values[lane];
+    warp.row(instruction.operands[0])[lane] = lanes & members[lane] & lanes_where(same);
+  });
+}
+
+void decode_match(Decoder& d) {
+  for (const char* modifier : {"any", "sync", "b32"}) d.expect(modifier);
+  const Register result = d.destination<uint32_t>();
+  d.emit(match, {result}, {d.source<uint32_t>(), d.source<uint32_t>()}).flow = Flow::kMembers;
+}
+
 void read_active_lanes(Warp& warp, const Instruction& instruction, Mask lanes) {
   for_each_lane(lanes, [&](int lane) { warp.row(instruction.operands[0])[lane] = lanes; });
 }
@@ -144,6 +160,7 @@ void add_collectives(Rules& rules) {
   rules.any_type["shfl"] = decode_shuffle;
   rules.any_type["vote"] = decode_vote;
   rules.any_type["redux"] = decode_reduction;
+  rules.any_type["match"] = decode_match;
   rules.any_type["elect"] = decode_election;
   rules.any_type["activemask"] = [](Decoder& d) {
     d.expect("b32");

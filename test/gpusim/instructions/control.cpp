@@ -31,6 +31,9 @@ void add_control_flow(Rules& rules) {
   rule["trap"] = rule["brkpt"] = [](Decoder& d) { d.emit(trap, {}, {}); };
   rule["nanosleep"] = [](Decoder& d) { ignore(d, {"u32"}); };
   rule["prefetch"] = [](Decoder& d) { ignore(d, {"global", "param", "L1", "L2", "tensormap"}); };
+  rule["createpolicy"] = [](Decoder& d) {
+    ignore(d, {"fractional", "L2::evict_first", "L2::evict_last", "L2::evict_normal", "b64"});
+  };
   rule["griddepcontrol"] = [](Decoder& d) { ignore(d, {"launch_dependents", "wait"}); };
 }
 

@@ -83,12 +83,16 @@ void decode_conversion(Decoder& d) {
                  As<F16>{"f16x2"})) {
     return;
   }
-  const auto from_narrow = [&]<class Format>(Format) {
-    d.lanewise([](uint16_t a) { return Format::widen(a); });
-  };
   with_number(d, [&]<class To>(To) {
-    if (std::is_same_v<To, float> && d.try_type(from_narrow, As<Bf16>{"bf16"}, As<F16>{"f16"}))
-      return;
+    const auto from_narrow = [&]<class Format>(Format) {
+      if constexpr (std::is_integral_v<To>) {
+        d.expect("rzi");
+        d.lanewise([](uint16_t a) { return saturate<To>(std::trunc(Format::widen(a))); });
+      } else {
+        d.lanewise([](uint16_t a) -> To { return Format::widen(a); });
+      }
+    };
+    if (d.try_type(from_narrow, As<Bf16>{"bf16"}, As<F16>{"f16"})) return;
     with_number(d, [&]<class From>(From) { convert<To, From>(d); });
   });
 }

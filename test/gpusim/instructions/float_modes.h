@@ -35,8 +35,9 @@ class FloatModes {
     return std::is_same_v<T, float> && d.take("ftz") ? flushed(d, value) : value;
   }
 
- private:
   static Register flushed(Decoder& d, Register value);
+
+ private:
   void set_rounding(int mode) const;
   void finish(Register output, bool single) const;
 

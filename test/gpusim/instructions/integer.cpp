@@ -21,6 +21,31 @@ T negate(T a) {
   return static_cast<T>(-static_cast<Cell<T>>(a));
 }
 
+// The next two operands' sum or difference, or a part of their product plus a third, with carries.
+template <bool kSubtracts, bool kMultiplies = false>
+void with_carry(Decoder& d, bool carries_in, bool carries_out) {
+  const bool high = kMultiplies && d.take_one({"lo", "hi"}) == "hi";
+  d.with_type(
+      [&]<class T>(T) {
+        using U = Cell<T>;
+        const Register result = d.destination<T>();
+        Register first = d.source<T>();
+        if constexpr (kMultiplies) {
+          first = d.compute([](T a, T b, uint32_t shift) -> T { return Wide<T>{a} * b >> shift; },
+                            {first, d.source<T>(), d.constant(high ? kBits<T> : 0)});
+        }
+        const std::vector inputs = {first, d.source<T>(), carries_in ? d.carry() : d.constant(0)};
+        using Sum =
+            decltype([](Wide<U> a, U b, uint32_t c) { return kSubtracts ? a - b - c : a + b + c; });
+        const Register carry = d.compute(
+            [](U a, U b, uint32_t c) -> uint32_t { return Sum{}(a, b, c) >> kBits<T> & 1; },
+            inputs);
+        d.compute([](U a, U b, uint32_t c) -> U { return Sum{}(a, b, c); }, result, inputs);
+        if (carries_out) d.compute([](uint32_t c) { return c; }, d.carry(), {carry});
+      },
+      As<uint32_t>{"u32"}, As<int32_t>{"s32"}, As<uint64_t>{"u64"}, As<int64_t>{"s64"});
+}
+
 // mul, and mad, which adds a third operand.
 template <bool kAdds>
 void multiply(Decoder& d) {
@@ -64,16 +89,23 @@ void divide(Decoder& d) {
 void add_integer_arithmetic(Rules& rules) {
   auto& rule = rules.any_type;
   rule["add"] = [](Decoder& d) {
+    if (d.take("cc")) return with_carry<false>(d, false, true);
     with_cell(d, [&]<class T>(T) { d.lanewise([](T a, T b) { return a + b; }); });
   };
   rule["sub"] = [](Decoder& d) {
+    if (d.take("cc")) return with_carry<true>(d, false, true);
     with_cell(d, [&]<class T>(T) { d.lanewise([](T a, T b) { return a - b; }); });
   };
   rule["neg"] = [](Decoder& d) {
     with_cell(d, [&]<class T>(T) { d.lanewise([](T a) { return negate(a); }); });
   };
   rule["mul"] = multiply<false>;
-  rule["mad"] = multiply<true>;
+  rule["mad"] = [](Decoder& d) {
+    d.take("cc") ? with_carry<false, true>(d, false, true) : multiply<true>(d);
+  };
+  rule["addc"] = [](Decoder& d) { with_carry<false>(d, true, d.take("cc")); };
+  rule["subc"] = [](Decoder& d) { with_carry<true>(d, true, d.take("cc")); };
+  rule["madc"] = [](Decoder& d) { with_carry<false, true>(d, true, d.take("cc")); };
   rule["div"] = divide<false>;
   rule["rem"] = divide<true>;
   rule["abs"] = [](Decoder& d) {

@@ -9,7 +9,7 @@ constexpr uint32_t kBytes = 8;
 constexpr int32_t kMaxCount = (1 << 20) - 1;
 
 std::string name_of(const Cluster& cluster, size_t place) {
-  const std::string name = fmt::format("the mbarrier at {:#x}", place % cluster.shared_stride);
+  std::string name = fmt::format("the mbarrier at {:#x}", place % cluster.shared_stride);
   if (cluster.blocks.size() == 1) return name;
   return fmt::format("{} in block {} of the cluster", name, place / cluster.shared_stride);
 }

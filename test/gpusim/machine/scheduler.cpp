@@ -150,7 +150,7 @@ void run_warp(Warp& warp) {
 class Rounds {
  public:
   Rounds(Cluster& cluster, uint64_t number)
-      : cluster_(cluster), random_(settings().seed * 0x9e3779b9U + number + 1) {
+      : cluster_(cluster), random_(settings().seed * uint64_t{0x9e3779b9} + number + 1) {
     for (Warp& warp : cluster.warps) order_.push_back(&warp);
     if (number % 2 == 1) std::ranges::reverse(order_);
   }

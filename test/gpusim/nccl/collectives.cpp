@@ -75,12 +75,25 @@ void add_slots(const Exchange& e, std::byte* target, size_t bytes) {
   }
 }
 
+// A broadcast or a gather in place leaves the sender's own part alone, for other streams to read.
+std::byte* claim_target(Job& job, const Collective& c, const Exchange& e) {
+  const uint64_t begin = address_of(c.receive);
+  const uint64_t end = begin + c.receive_bytes(e);
+  if (begin == end) return nullptr;
+  const uint64_t send = address_of(c.send);
+  if (c.sums() || c.send_bytes(e) == 0 || send < begin || send >= end) {
+    return job.write(begin, end - begin);
+  }
+  const uint64_t rest = send + c.send_bytes(e);
+  if (rest < end) job.write(rest, end - rest);
+  return job.write(begin, send - begin);
+}
+
 void perform(const Collective& c, Exchange& e) {
   Job job(c.name);
   const std::byte* send =
       c.send_bytes(e) > 0 ? job.read(address_of(c.send), c.send_bytes(e)) : nullptr;
-  std::byte* receive =
-      c.receive_bytes(e) > 0 ? job.write(address_of(c.receive), c.receive_bytes(e)) : nullptr;
+  std::byte* receive = claim_target(job, c, e);
   job.finish({});
   const size_t part = c.part_bytes();
   const bool scatters = c.kind == Kind::kReduceScatter;

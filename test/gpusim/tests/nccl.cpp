@@ -109,6 +109,14 @@ TEST_CASE("a collective is ordered with other streams, and sends what was writte
   };
   CHECK(overlap(8).successes == kRanks);
   CHECK(overlap(7).says("with the write by ncclAllReduce"));
+  // Only the root may read its buffer during a broadcast in place.
+  CHECK(on_each_rank([](const Rank& r) {
+          cudaStream_t beside = nullptr;
+          cudaStreamCreateWithFlags(&beside, cudaStreamNonBlocking);
+          ncclBroadcast(r.data, r.data, 8, ncclFloat32, 0, r.comm, beside);
+          cudaMemcpyAsync(r.data + 8, r.data, 8 * sizeof(float), cudaMemcpyDefault);
+          return cudaDeviceSynchronize() == cudaSuccess;
+        }).successes == 1);
   CHECK(on_each_rank([](const Rank& r) {
           const Buffer<float> fresh(8);
           ncclAllReduce(fresh.get(), r.data, 8, ncclFloat32, ncclSum, r.comm, nullptr);

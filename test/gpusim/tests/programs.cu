@@ -53,12 +53,24 @@ __global__ void in_pairs(float* out, float a, float b) {
   const float2 result = __bfloat1622float2(__hmax2(__hfma2(pair, pair, pair), __hneg2(pair)));
   out[0] = result.x;
   out[1] = result.y;
+  out[2] = pair.x > pair.y ? static_cast<int>(pair.x) : 0;
 }
 
 TEST_CASE("arithmetic on pairs of bf16", "[programs]") {
-  const Buffer<float> out(2);
+  const Buffer<float> out(3);
   in_pairs<<<1, 1>>>(out.get(), 3, -0.5);
-  CHECK(out.read() == std::vector<float>{12, 0.5});
+  CHECK(out.read() == std::vector<float>{12, 0.5, 3});
+}
+
+TEST_CASE("managed memory, and copies with a pitch", "[programs]") {
+  float* managed = nullptr;
+  REQUIRE_OK(cudaMallocManaged(&managed, 3 * sizeof(float)));
+  in_pairs<<<1, 1>>>(managed, 3, -0.5);
+  std::vector<float> ends(2);
+  REQUIRE_OK(cudaMemcpy2D(ends.data(), 4, managed, 8, 4, 2, cudaMemcpyDeviceToHost));
+  CHECK(ends == std::vector<float>{12, 3});
+  CHECK(managed[1] == 0.5);
+  REQUIRE_OK(cudaFree(managed));
 }
 
 __global__ void reverse_through_barrier(int* out, const int* in, bool waits) {

@@ -192,6 +192,10 @@ void check_corners() {
   GIVES(0xb4b4b4b4, "lop3.b32 %0, 0xf0f0f0f0, 0xcccccccc, 0xaaaaaaaa, 0xb4");
   GIVES(0x48000000, "brev.b32 %0, 0x12");
   GIVES(4, "bfind.u32 %0, 0x12");
+  GIVES(0x70, "bmsk.clamp.b32 %0, 4, 3");
+  GIVES(4, "add.cc.u32 %0, -1, 2; addc.u32 %0, %0, 2");
+  GIVES(6, "sub.cc.u32 %0, 1, 2; subc.u32 %0, 9, 2");
+  GIVES(7, "mad.lo.cc.u32 %0, -1, 3, 3; madc.hi.u32 %0, -1, 3, 4");
   GIVES(INT32_MIN, "div.s32 %0, -2147483648, -1");
   GIVES(0x00020001, "{ .reg .b16 x, y; mov.b32 {x, y}, 0x00010002; mov.b32 %0, {y, x}; }");
 

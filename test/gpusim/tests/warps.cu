@@ -76,6 +76,7 @@ void check_exchanges() {
   LANES_GIVE(__shfl_up_sync(kAll, lane, 3, 16), lane % 16 < 3 ? lane : lane - 3);
   LANES_GIVE(__shfl_down_sync(kAll, lane, 3, 16), lane % 16 > 12 ? lane : lane + 3);
   LANES_GIVE(__ballot_sync(kAll, lane % 4 == 1), 0x22222222);
+  LANES_GIVE(__match_any_sync(kAll, lane / 8), 0xffU << lane / 8 * 8);
   LANES_GIVE(__any_sync(0xffffU << (lane & 16), lane == 20), lane >= 16);
   LANES_GIVE(__all_sync(0xffffU << (lane & 16), lane != 20), lane < 16);
   LANES_GIVE(__uni_sync(0xffffU << (lane & 16), lane == 20), lane < 16);
