@@ -21,7 +21,9 @@ void park(Warp& warp, Path path) {
   const auto next = std::find_if(warp.paths.begin(), warp.paths.end(),
                                  [&](const Path& other) { return other.pc >= path.pc; });
   if (next != warp.paths.end() && next->pc == path.pc) {
-    *next = {path.pc, next->lanes | path.lanes};
+    const bool both_pause = path.state == Path::kPaused && next->state == Path::kPaused;
+    *next = {path.pc, next->lanes | path.lanes, both_pause ? Path::kPaused : Path::kReady,
+             path.paused_by};
   } else {
     warp.paths.insert(next, path);
   }

@@ -17,15 +17,15 @@ in_text='(?=[^\x00]*$)'
 scratch=$(mktemp -d)
 trap 'rm -r "$scratch"' EXIT
 
-# The case of `dither check` that runs a kernel, with rows of several warps.
-case_for() {
+# The flags with which `dither check` soon reaches a kernel, and gives it rows of several warps.
+flags_for() {
   case $1 in
-    *attention_*Li64E*) echo "attention --heads 1 --head-dim 64" ;;
-    *attention_*) echo "attention --heads 1" ;;
-    *ada_norm_*) echo "layer --heads 4" ;;
-    *muon_*) echo "ff_out --heads 1" ;;
-    *squared_error*) echo "squared_error --heads 1" ;;
-    *) echo "l2_norm --heads 1" ;;
+    *attention_*Li64E*) echo "--only attention --heads 1 --head-dim 64" ;;
+    *attention_*) echo "--only attention --heads 1" ;;
+    *ada_norm_*) echo "--only layer --heads 4" ;;
+    *muon_*) echo "--only ff_out --heads 1" ;;
+    *squared_error*) echo "--only squared_error --heads 1" ;;
+    *) echo "--heads 1" ;;
   esac
 }
 
@@ -38,8 +38,8 @@ while IFS=: read -r offset text; do
   ((++place, ++removed))
   cp "$dither" "$scratch/dither"
   printf '%*s' "${#text}" '' | dd of="$scratch/dither" bs=1 seek="$offset" conv=notrunc status=none
-  read -ra words <<<"$(case_for "$kernel")"
-  output=$("$gpusim" "$scratch/dither" check --layers 1 --batch-size 1 --only "${words[@]}" 2>&1) || true
+  read -ra words <<<"$(flags_for "$kernel")"
+  output=$("$gpusim" "$scratch/dither" check --layers 1 --batch-size 1 "${words[@]}" 2>&1) || true
 
   found=needless expected=caught
   if grep -Eq '^gpusim: (race|uninitialised|deadlock|missing)' <<<"$output"; then
