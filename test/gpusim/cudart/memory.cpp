@@ -1,9 +1,11 @@
 // Allocating, copying and filling memory.
 #include <cstring>
+#include <set>
 
 #include "test/gpusim/core/arch.h"
-#include "test/gpusim/core/heap.h"
+#include "test/gpusim/cudart/registry.h"
 #include "test/gpusim/cudart/stream.h"
+#include "test/gpusim/hazards/job.h"
 
 namespace gpusim {
 namespace {
@@ -25,6 +27,12 @@ void release(heap::Kind kind, void* pointer) {
           "no such allocation starts at {}", pointer);
 }
 
+// Managed memory is pinned memory that cudaFree releases.
+std::set<void*>& managed() {
+  static auto* pointers = new std::set<void*>;
+  return *pointers;
+}
+
 // One end of a copy.
 struct Range {
   enum Place { kDevice, kPinned, kPageable };
@@ -37,12 +45,6 @@ struct Range {
                                              : kPageable;
     require(place == kPageable || region.holds(address, bytes), cudaErrorInvalidValue,
             "{} bytes at {:#x} are out of bounds: {}", bytes, address, region.describe(address));
-  }
-
-  // Looked up when the work runs: a graph may outlive the memory that it names.
-  void* host() const {
-    if (place == kPageable) return reinterpret_cast<void*>(address);
-    return heap::resolve(address, bytes, "a copy or fill");
   }
 
   uint64_t address;
@@ -62,6 +64,21 @@ void check_direction(cudaMemcpyKind kind, const Range& to, const Range& from) {
           cudaErrorInvalidValue, "the direction does not match the pointers");
 }
 
+// Allocations are looked up only now, when the work runs: a graph may outlive them.
+void perform_copy(const Range& to, const Range& from) {
+  Job job("a copy");
+  if (to.place != Range::kPageable && from.place != Range::kPageable) {
+    job.copy(to.address, from.address, to.bytes);
+  } else {
+    std::memmove(to.place == Range::kPageable ? reinterpret_cast<void*>(to.address)
+                                              : job.write(to.address, to.bytes),
+                 from.place == Range::kPageable ? reinterpret_cast<const void*>(from.address)
+                                                : job.read_unwritten(from.address, to.bytes),
+                 to.bytes);
+  }
+  job.finish();
+}
+
 void copy(void* destination, const void* source, size_t bytes, cudaMemcpyKind kind,
           cudaStream_t stream, bool async) {
   if (bytes == 0) return;
@@ -76,10 +93,10 @@ void copy(void* destination, const void* source, size_t bytes, cudaMemcpyKind ki
     if (!async) synchronize(stream);
     const auto* begin = static_cast<const std::byte*>(source);
     return enqueue(stream, [to, staged = std::vector(begin, begin + bytes)] {
-      std::memcpy(to.host(), staged.data(), to.bytes);
+      perform_copy(to, Range(staged.data(), to.bytes));
     });
   }
-  enqueue(stream, [to, from] { std::memmove(to.host(), from.host(), to.bytes); });
+  enqueue(stream, [to, from] { perform_copy(to, from); });
   const int device_ends = (to.place == Range::kDevice) + (from.place == Range::kDevice);
   const bool blocks = async ? device_ends == 0 || to.place == Range::kPageable : device_ends < 2;
   if (blocks && !capturing) synchronize(stream);
@@ -89,7 +106,15 @@ void fill(void* destination, int value, size_t bytes, cudaStream_t stream) {
   if (bytes == 0) return;
   const Range range(destination, bytes);
   require(range.place != Range::kPageable, cudaErrorInvalidValue, "the memory is pageable");
-  enqueue(stream, [range, value] { std::memset(range.host(), value, range.bytes); });
+  enqueue(stream, [range, value] {
+    Job job("a fill");
+    std::memset(job.write(range.address, range.bytes), value, range.bytes);
+    job.finish();
+  });
+}
+
+void* within_variable(const void* symbol, size_t offset) {
+  return reinterpret_cast<void*>(variable_at(symbol).begin + offset);
 }
 
 }  // namespace
@@ -113,8 +138,17 @@ cudaError_t cudaHostAlloc(void** pHost, size_t size, unsigned flags) {
   });
 }
 
+cudaError_t cudaMallocManaged(void** devPtr, size_t size, unsigned) {
+  return runtime_call(__func__, [&] {
+    allocate(heap::Kind::kPinned, devPtr, size);
+    managed().insert(*devPtr);
+  });
+}
+
 cudaError_t cudaFree(void* devPtr) {
-  return runtime_call(__func__, [&] { release(heap::Kind::kDevice, devPtr); });
+  return runtime_call(__func__, [&] {
+    release(managed().erase(devPtr) > 0 ? heap::Kind::kPinned : heap::Kind::kDevice, devPtr);
+  });
 }
 
 cudaError_t cudaFreeHost(void* ptr) {
@@ -137,10 +171,37 @@ cudaError_t cudaMemcpyAsync(void* dst, const void* src, size_t count, cudaMemcpy
   return runtime_call(__func__, [&] { copy(dst, src, count, kind, stream, true); });
 }
 
+cudaError_t cudaMemcpy2D(void* dst, size_t dpitch, const void* src, size_t spitch, size_t width,
+                         size_t height, cudaMemcpyKind kind) {
+  return runtime_call(__func__, [&] {
+    require(width <= dpitch && width <= spitch, cudaErrorInvalidValue, "a row exceeds its pitch");
+    for (size_t row = 0; row < height; ++row) {
+      copy(static_cast<std::byte*>(dst) + row * dpitch,
+           static_cast<const std::byte*>(src) + row * spitch, width, kind, nullptr, false);
+    }
+  });
+}
+
 cudaError_t cudaMemsetAsync(void* devPtr, int value, size_t count, cudaStream_t stream) {
   return runtime_call(__func__, [&] { fill(devPtr, value, count, stream); });
 }
 
 cudaError_t cudaMemset(void* devPtr, int value, size_t count) {
   return runtime_call(__func__, [&] { fill(devPtr, value, count, nullptr); });
+}
+
+cudaError_t cudaGetSymbolAddress(void** devPtr, const void* symbol) {
+  return runtime_call(__func__, [&] { out(devPtr) = within_variable(symbol, 0); });
+}
+
+cudaError_t cudaMemcpyToSymbol(const void* symbol, const void* src, size_t count, size_t offset,
+                               cudaMemcpyKind kind) {
+  return runtime_call(
+      __func__, [&] { copy(within_variable(symbol, offset), src, count, kind, nullptr, false); });
+}
+
+cudaError_t cudaMemcpyFromSymbol(void* dst, const void* symbol, size_t count, size_t offset,
+                                 cudaMemcpyKind kind) {
+  return runtime_call(
+      __func__, [&] { copy(dst, within_variable(symbol, offset), count, kind, nullptr, false); });
 }

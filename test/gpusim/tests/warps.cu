@@ -76,6 +76,7 @@ void check_exchanges() {
   LANES_GIVE(__shfl_up_sync(kAll, lane, 3, 16), lane % 16 < 3 ? lane : lane - 3);
   LANES_GIVE(__shfl_down_sync(kAll, lane, 3, 16), lane % 16 > 12 ? lane : lane + 3);
   LANES_GIVE(__ballot_sync(kAll, lane % 4 == 1), 0x22222222);
+  LANES_GIVE(__match_any_sync(kAll, lane / 8), 0xffU << lane / 8 * 8);
   LANES_GIVE(__any_sync(0xffffU << (lane & 16), lane == 20), lane >= 16);
   LANES_GIVE(__all_sync(0xffffU << (lane & 16), lane != 20), lane < 16);
   LANES_GIVE(__uni_sync(0xffffU << (lane & 16), lane == 20), lane < 16);
@@ -100,14 +101,11 @@ __global__ void copy_two_groups(float* out, const float* in, int second_bytes) {
 
 TEST_CASE("an asynchronous copy lands only when it is waited for", "[warps]") {
   const Buffer<float> in(std::vector<float>{1, 2, 3, 4, 5, 6}), out(8);
-  const auto landed = [&](auto kernel) {
-    kernel<<<1, 1>>>(out.get(), in.get(), 8);
-    const std::vector<float> values = out.read();
-    return std::count_if(values.begin(), values.end(), [](float x) { return !std::isnan(x); });
-  };
-  CHECK(landed(copy_two_groups<2>) == 0);
-  CHECK(landed(copy_two_groups<1>) == 4);
-  CHECK(landed(copy_two_groups<0>) == 8);
+  for (const auto kernel : {copy_two_groups<2>, copy_two_groups<1>}) {
+    require_fault({"a wait for an earlier cp.async write"},
+                  [&] { kernel<<<1, 1>>>(out.get(), in.get(), 8); });
+  }
+  copy_two_groups<0><<<1, 1>>>(out.get(), in.get(), 8);
   CHECK(out.read() == std::vector<float>{1, 2, 3, 4, 5, 6, 0, 0});
 }
 
