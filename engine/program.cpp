@@ -8,8 +8,15 @@ namespace dither {
 
 Index Launch::bytes() const {
   Index sum = 0;
-  for (const Access& access : accesses) {
-    sum += access.tensor.bytes() * (access.reads && access.writes ? 2 : 1);
+  for (auto access = accesses.begin(); access != accesses.end(); ++access) {
+    const Tensor& view = access->tensor;
+    // Newton-Schulz gives one matrix as several operands.
+    const bool read_before = std::any_of(accesses.begin(), access, [&](const Access& earlier) {
+      return earlier.reads && earlier.tensor.buffer() == view.buffer() &&
+             earlier.tensor.offset() == view.offset() && earlier.tensor.shape() == view.shape();
+    });
+    if (access->reads && !read_before) sum += view.bytes();
+    if (access->writes) sum += view.bytes();
   }
   return sum;
 }

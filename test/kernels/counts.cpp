@@ -4,7 +4,6 @@
 #include <cstdlib>
 #include <fstream>
 #include <nlohmann/json.hpp>
-#include <set>
 
 #include "kernels/attention/attention.h"
 #include "test/support/rig.h"
@@ -34,17 +33,7 @@ nlohmann::json rows_of(const Launch& launch) {
   return rows;
 }
 
-// A launch declares each of its views, and Newton-Schulz gives one matrix as several operands.
-Index repeated_reads(const Launch& launch) {
-  std::set<std::pair<const void*, Index>> seen;
-  Index bytes = 0;
-  for (const auto& [tensor, reads, writes] : launch.accesses) {
-    if (reads && !seen.emplace(tensor.data(), tensor.bytes()).second) bytes += tensor.bytes();
-  }
-  return bytes;
-}
-
-// Every other way in which a launch's reads differ from its views, to the byte.
+// Every way in which a launch's reads differ from its views, to the byte.
 Index known_excess(const Launch& launch) {
   const std::string_view name = launch.name;
   const auto view = [&](int i) { return launch.accesses.at(i).tensor; };
@@ -79,8 +68,7 @@ TEST_CASE("launches move the bytes and do the FLOPs that they declare", "[.count
         INFO(one.name << " at width " << model.width() << ": " << launch.name << " " << rows);
         CHECK(sum("tensor_flops") == launch.flops);
         CHECK(sum("loop_bank_conflicts") == 0);
-        CHECK(sum("unique_bytes") ==
-              launch.bytes() - repeated_reads(launch) + known_excess(launch));
+        CHECK(sum("unique_bytes") == launch.bytes() + known_excess(launch));
       }
     }
   }

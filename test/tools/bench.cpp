@@ -65,7 +65,7 @@ TEST_CASE("bench optimizer sets three optimizers side by side", "[bench]") {
   const Figures figures =
       bench("optimizer", "--head-dim 64 --widths 64,128 --batch-sizes 1,3 --shapes 2x20x100");
   const Figures& updates = figures["updates"];
-  REQUIRE(updates.size() == 3 * 3);
+  REQUIRE(updates.size() == 9);
   const Figures &adam = updates[6], &plain = updates[7], &gram = updates[8];
   CHECK(adam["weights"] == "2x20x100");
   CHECK(adam["state_memory_bytes"] == 2 * 4 * (2 * 32 * 112));
@@ -79,7 +79,7 @@ TEST_CASE("bench optimizer sets three optimizers side by side", "[bench]") {
   }
   CHECK(gram["flops"] < plain["flops"]);
 
-  REQUIRE(figures["steps"].size() == 2 * 2 * 3);
+  REQUIRE(figures["steps"].size() == 12);
   const Figures& last = figures["steps"].back();
   const double adam_step =
       last["gradients_ms"].get<double>() + updates[3]["update_ms"].get<double>();
@@ -135,7 +135,8 @@ TEST_CASE("every kernel of training and sampling has a case", "[bench]") {
     const Trial trial(device(), one.recipe);
     for (const Launch& launch : trial.launches()) unchecked.erase(launch.name);
   }
-  CHECK(unchecked == std::set<std::string>{});
+  CAPTURE(unchecked);
+  CHECK(unchecked.empty());
 }
 
 TEST_CASE("timings give the median and the extremes", "[host]") {

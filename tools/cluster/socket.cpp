@@ -22,8 +22,8 @@ using Addresses = std::unique_ptr<addrinfo, void (*)(addrinfo*)>;
 Addresses resolve(const char* host, int port) {
   const addrinfo hints{.ai_socktype = SOCK_STREAM};
   addrinfo* first = nullptr;
-  getaddrinfo(host, std::to_string(port).c_str(), &hints, &first);
-  return {first, freeaddrinfo};
+  const bool found = getaddrinfo(host, std::to_string(port).c_str(), &hints, &first) == 0;
+  return {found ? first : nullptr, freeaddrinfo};
 }
 
 template <class Value>
