@@ -97,7 +97,7 @@ class Replay final : public Command {
     std::vector<float> mine = own().count > 0 ? make() : std::vector<float>{};
     std::vector<float> all;
     for (int rank = 0; rank < team().ranks().count; ++rank) {
-      const std::vector<float> part = team().fetch(rank, [&] { return std::move(mine); });
+      const std::vector<float> part = team().fetch(rank, [&] { return mine; });
       all.insert(all.end(), part.begin(), part.end());
     }
     result.add(name,
