@@ -100,7 +100,7 @@ choose_line() {
     tests) line=("${bundled[@]}" "$bundle/dither_test" "$tests") ;;
     ranks) line=("${bundled[@]}" "$bundle/dither_test" '[ranks]') ;;
     train)
-      make_data
+      make_data || true  # train then fails by itself, and the report goes on
       line=("${dither[@]}" train --device cuda --data "$scratch/images-idx3" --out "$scratch/run"
         --gpus "$gpus" --classes 1000 --muon --steps 20 --sample-steps 4 "${toy[@]}")
       ;;
