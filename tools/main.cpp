@@ -70,11 +70,8 @@ int run(int count, char** words) {
   std::string config;
   std::map<CLI::App*, std::unique_ptr<Command>> commands;
   CLI::App* bench =
-      app.add_subcommand("bench", "Time a step, the optimizers, the kernels or the sampler.");
-  for (const auto make :
-       {train_command, sample_command, replay_command, plan_command, check_command,
-        bench_step_command, bench_optimizer_command, bench_kernels_command, bench_sample_command}) {
-    std::unique_ptr<Command> command = make();
+      app.add_subcommand("bench", "Time a step, or one part of the work.");
+  for (std::unique_ptr<Command>& command : all_commands()) {
     const std::vector<std::string> name = split(command->describe().name, ' ');
     CLI::App* sub =
         (name.size() == 1 ? &app : bench)->add_subcommand(name.back(), command->describe().summary);

@@ -2,11 +2,10 @@
 
 #include <memory>
 
+#include "tools/exit_code.h"
 #include "tools/flags.h"
 
 namespace dither {
-
-enum ExitCode { kSuccess = 0, kFailure = 1, kMisuse = 2, kDiverged = 3, kSignalled = 128 };
 
 class Command {
  public:
@@ -33,5 +32,8 @@ std::unique_ptr<Command> bench_step_command();
 std::unique_ptr<Command> bench_optimizer_command();
 std::unique_ptr<Command> bench_kernels_command();
 std::unique_ptr<Command> bench_sample_command();
+
+// In the order of --help.
+std::vector<std::unique_ptr<Command>> all_commands();
 
 }  // namespace dither
