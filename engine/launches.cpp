@@ -34,17 +34,20 @@ Tensor partial_sums(const Shape& shape) {
   return Tensor::temporary(DType::f32, {1, shape.batch * shape.rows, slices_per_row(shape)});
 }
 
-void sum_rows(Program& program, const Tensor& terms, const Tensor& totals, bool root) {
+void sum_rows(Program& program, const Tensor& terms, const Tensor& totals) {
   require(terms.batch == 1 && totals.dense() && totals.elements() == terms.rows,
           "sum_rows: the rows of {} do not match totals of {}", to_string(terms),
           to_string(totals));
-  program.add([=](Binder& b) { return kernels::Sum{b.read(terms), b.write(totals), root}; });
+  program.add([=](Binder& b) { return kernels::Sum{b.read(terms), b.write(totals)}; });
 }
 
-void sum_squares(Program& program, const Tensor& values, const Tensor& result) {
+void sum_squares(Program& program, const Tensor& values, const Tensor& result,
+                 const Tensor& origin) {
   const Tensor partials = partial_sums(values);
-  program.add([=](Binder& b) { return kernels::SumSquares{b.read(values), b.write(partials)}; });
-  sum_rows(program, partials, result);
+  program.add([=](Binder& b) {
+    return kernels::SumSquares{b.read(values), b.write(partials), b.read(origin)};
+  });
+  sum_rows(program, partials.reshaped({1, 1, partials.elements()}), result);
 }
 
 }  // namespace dither

@@ -16,10 +16,11 @@ void matmul(Program& program, const Tensor& a, const Tensor& b, const Tensor& re
 // Room for one partial sum from each slice of `shape`, with a row for each of its rows.
 Tensor partial_sums(const Shape& shape);
 
-// totals[r] = Σ terms[r, :], or its square root
-void sum_rows(Program& program, const Tensor& terms, const Tensor& totals, bool root = false);
+// totals[r] = Σ terms[r, :]
+void sum_rows(Program& program, const Tensor& terms, const Tensor& totals);
 
-// result = Σ values², for fp32 values in one row.
-void sum_squares(Program& program, const Tensor& values, const Tensor& result);
+// result = Σ (values − origin)², in fp32. An empty origin counts as zero.
+void sum_squares(Program& program, const Tensor& values, const Tensor& result,
+                 const Tensor& origin = {});
 
 }  // namespace dither

@@ -11,6 +11,13 @@
 
 namespace dither {
 
+std::string WeightStack::name() const {
+  std::string first = weights.front().name;
+  const std::size_t number = first.find(".0.");
+  if (layered && number != std::string::npos) first[number + 1] = '*';
+  return first;
+}
+
 Weight Parameters::add(const std::string& name, const WeightSpec& spec) {
   require(!master_->memory, "{} is added to parameters that are already in use", name);
   require(spec.matrices == 1 || spec.rows % (spec.matrices * kTile) == 0,
@@ -30,6 +37,7 @@ void Parameters::add_layers(Index count, const std::function<void(Index)>& add_l
   add_layer(0);
   const Index stride = size_ - start;
   const std::size_t end = stacks_.size();
+  for (WeightStack& stack : std::span(stacks_).subspan(first)) stack.layered = true;
 
   for (Index layer = 0; layer < count; ++layer) layers_.push_back({start + layer * stride, stride});
   for (Index layer = 1; layer < count; ++layer) {

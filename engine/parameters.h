@@ -28,6 +28,7 @@ struct WeightSpec {
   Role role = Role::edge;
   Index matrices = 1;              // stacked along the rows, and separate for Muon
   std::optional<float> deviation;  // of the initial values; by default 1/√cols
+  Index chunks = 1;  // stacked too, with separate jobs, which Muon takes apart only if asked
 };
 
 // The tensors are padded with zeros to multiples of kTile. Those get zero gradients, and so stay.
@@ -45,6 +46,10 @@ struct Weight : WeightSpec {
 struct WeightStack {
   std::vector<Weight> weights;
   Tensor master;  // [layers, rows, cols]; for the other buffers, use within()
+  bool layered = false;
+
+  // Its weights' name, with * for the number of the layer.
+  std::string name() const;
 };
 
 // A range of the flat buffers that passes between ranks as one: a layer, or what lies between

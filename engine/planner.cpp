@@ -67,9 +67,8 @@ MemoryPlan find_lifetimes(const std::vector<Launch>& launches) {
       const auto [number, is_new] = numbers.emplace(buffer, plan.temporaries.size());
       if (is_new) plan.temporaries.push_back({buffer, 0, time, time});
       Placement& placement = plan.temporaries[number->second];
-      require(!access.reads || placement.first < time,
-              "launch {} ({}) reads a temporary that nothing has written", time,
-              launches[time].name);
+      require(!access.reads || !is_new, "launch {} ({}) reads a temporary that nothing has written",
+              time, launches[time].name);
       placement.last = time;
     }
   }

@@ -8,6 +8,7 @@
 
 #include "engine/backend.h"
 #include "engine/tensor.h"
+#include "engine/variants.h"
 #include "kernels/collective/collective.h"
 
 namespace dither {
@@ -35,9 +36,15 @@ class Binder {
   }
 };
 
+// The choices within which something is traced, from the outside in, and the variant of the last.
+struct Scope {
+  std::vector<std::string> choices;
+  const char* variant = "portable";
+};
+
 struct Launch {
   const char* name;
-  const char* variant;
+  Scope scope;
   std::string source;  // the kernel's file
   Queue queue;
   int phase;
@@ -53,8 +60,8 @@ struct Launch {
 
 class Program {
  public:
-  explicit Program(Backend backend, const char* first_phase = "program")
-      : backend_(backend), phases_{first_phase} {}
+  explicit Program(Backend backend, const char* first_phase = "program", KernelChoices kernels = {})
+      : backend_(backend), kernels_(std::move(kernels)), phases_{first_phase} {}
 
   Backend backend() const { return backend_; }
   Tensor activation(Shape shape) const { return Tensor::temporary(compute_dtype(backend_), shape); }
@@ -66,8 +73,9 @@ class Program {
     Binder binder;
     const auto args = bind(binder);
     double flops = 0;
+    if constexpr (requires { args.flops(Cuda{}); }) flops = args.flops(Cuda{});
     if constexpr (requires { args.flops(Cpu{}); }) {
-      flops = backend_ == Backend::cpu ? args.flops(Cpu{}) : args.flops(Cuda{});
+      if (backend_ == Backend::cpu) flops = args.flops(Cpu{});
     }
     double needed_flops = flops;
     if constexpr (requires { args.needed_flops(); }) needed_flops = args.needed_flops();
@@ -79,11 +87,18 @@ class Program {
             .needed_flops = needed_flops,
             .run =
                 [bind](const Context& context) {
-                  Binder addresses;
-                  std::visit([&](auto& where) { run(where, bind(addresses)); }, context);
+                  std::visit([&](auto& where) { run_where_written(where, bind); }, context);
                 }},
            args.kSource);
   }
+
+  // Traces one of the variants. The CPU has only the first.
+  void choose(const std::string& name, const Variants& variants);
+  // In the order in which they were first made.
+  const std::vector<Choice>& choices() const { return choices_; }
+  // The backward pass of a variant is traced later, but in its scope.
+  const Scope& scope() const { return scope_; }
+  void trace_within(Scope scope, const std::function<void()>& trace);
 
   // For a launch that belongs earlier in its phase.
   void move_last_to(std::size_t place);
@@ -97,9 +112,21 @@ class Program {
   const std::vector<Launch>& launches() const { return launches_; }
 
  private:
+  // choose() keeps the kernels that only a GPU has out of the CPU's programs.
+  template <class Where, class Bind>
+  static void run_where_written(const Where& where, const Bind& bind) {
+    Binder addresses;
+    if constexpr (std::is_same_v<Where, Cuda> || requires { run(where, bind(addresses)); }) {
+      run(where, bind(addresses));
+    }
+  }
+
   void append(Launch launch, const Source& source);
 
   Backend backend_;
+  KernelChoices kernels_;
+  std::vector<Choice> choices_;
+  Scope scope_;
   std::vector<const char*> phases_;
   const char* section_ = "forward";
   std::vector<Launch> launches_;

@@ -51,11 +51,14 @@ Var Tape::result(const Tensor& value) {
 }
 
 Var Tape::result(const Tensor& value, const Tensor& gradient) {
-  return mode_ == Mode::training ? Var({this, value, gradient, true}) : constant(value);
+  return training() ? Var({this, value, gradient, true}) : constant(value);
 }
 
 void Tape::on_backward(std::function<void()> step) {
-  if (mode_ == Mode::training) steps_.push_back(std::move(step));
+  if (!training()) return;
+  steps_.emplace_back([this, scope = program_.scope(), inner = std::move(step)] {
+    program_.trace_within(scope, inner);
+  });
 }
 
 void Tape::settle() {

@@ -66,6 +66,12 @@ class Tape {
 
   Program& program() const { return program_; }
 
+  // For what a forward kernel leaves only for the backward pass: empty if there will be none.
+  Tensor saved(DType dtype, Shape shape) const {
+    return training() ? Tensor::temporary(dtype, shape) : Tensor{};
+  }
+  bool training() const { return mode_ == Mode::training; }
+
   Var constant(const Tensor& value);
   Var parameter(const Weight& weight);
   // An op's result.

@@ -36,10 +36,12 @@ Dit::Dit(const DitConfig& config, Backend backend, Ranks ranks)
   parameters_.add_layers(config.layers, [&](Index layer) {
     const std::string block = "blocks." + std::to_string(layer);
     blocks_.push_back({
-        add(block + ".adaLN_modulation.1", {6 * d, d, Role::hidden}),
+        add(block + ".adaLN_modulation.1",
+            {.rows = 6 * d, .cols = d, .role = Role::hidden, .chunks = 6}),
         add(block + ".self_attention.qkv_proj", {3 * d, d, Role::core, /*matrices=*/3}),
         add(block + ".self_attention.attn_out_proj", {d, d, Role::core}),
-        add(block + ".feed_forward.ff_in_proj", {2 * ff, d, Role::core}),
+        add(block + ".feed_forward.ff_in_proj",
+            {.rows = 2 * ff, .cols = d, .role = Role::core, .chunks = 2}),
         add(block + ".feed_forward.ff_out_proj", {d, ff, Role::core}),
     });
   });

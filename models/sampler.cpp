@@ -9,17 +9,27 @@
 
 namespace dither {
 
-Sampler::Sampler(Device& device, const Dit& model, Index batch_size, ExecutorOptions options)
+Sampler::Sampler(Device& device, const Dit& model, Index batch_size, ExecutorOptions options,
+                 const KernelChoices& kernels)
     : device_(device),
       model_(model),
       labels_(inbox_.add(DType::i32, {batch_size})),
       t_(inbox_.add(DType::f32, {batch_size})),
       fraction_(inbox_.add(DType::f32, {})),
       state_(Tensor::persistent(DType::f32, model.config().grid().shape(batch_size), "samples")),
-      executor_(device, trace(), options) {}
+      executor_(device, trace(kernels), options) {}
 
-Program Sampler::trace() const {
-  Program program(device_.backend(), "euler_step");
+std::vector<Choice> Sampler::choices(const DitConfig& config) {
+  Program program(Backend::cuda);
+  Tape tape(program, Mode::inference);
+  Dit(config, Backend::cuda)
+      .forward(tape.constant(program.activation(config.grid().shape(1))),
+               Tensor::temporary(DType::f32, {}), Tensor::temporary(DType::i32, {}));
+  return program.choices();
+}
+
+Program Sampler::trace(const KernelChoices& kernels) const {
+  Program program(device_.backend(), "euler_step", kernels);
   Tape tape(program, Mode::inference);
   const Tensor input = program.activation(state_.shape());
   copy(program, state_, input);

@@ -11,7 +11,11 @@ namespace dither {
 
 class Sampler {
  public:
-  Sampler(Device& device, const Dit& model, Index batch_size, ExecutorOptions options = {});
+  Sampler(Device& device, const Dit& model, Index batch_size, ExecutorOptions options = {},
+          const KernelChoices& kernels = {});
+
+  // The choices of kernels that a sampler makes. This needs no device.
+  static std::vector<Choice> choices(const DitConfig& config);
 
   // From noise [n, 3, size, size] and n labels to images in [0, 1], for n up to the batch size.
   std::vector<float> sample(std::span<const float> noise, std::span<const std::int32_t> labels,
@@ -20,7 +24,7 @@ class Sampler {
   const Executor& executor() const { return executor_; }
 
  private:
-  Program trace() const;
+  Program trace(const KernelChoices& kernels) const;
 
   Device& device_;
   const Dit& model_;

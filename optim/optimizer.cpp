@@ -3,40 +3,20 @@
 #include <algorithm>
 
 #include "engine/launches.h"
-#include "kernels/adam/adam.h"
-#include "kernels/muon/muon.h"
+#include "kernels/core/error.h"
 
 namespace dither {
-namespace {
-
-enum Section { kByAdam, kMomentum, kNewtonSchulz, kApply };
-
-constexpr kernels::AdamConstants kAdam;
-constexpr float kMuonBeta = 0.95F;
-
-float adam_factor(const WeightSpec& weight) {
-  return weight.role == Role::edge ? 1 : mup_factor(weight.cols);
-}
-
-float muon_scale_of(const WeightSpec& weight, MuonScale kind) {
-  const auto out = static_cast<float>(weight.rows) / static_cast<float>(weight.matrices);
-  const auto in = static_cast<float>(weight.cols);
-  return kind == MuonScale::spectral ? std::sqrt(out / in) : 0.2F * std::sqrt(std::max(out, in));
-}
-
-}  // namespace
-
-double OptimizerConfig::effective_rate(const WeightSpec& weight) const {
-  return by_muon(weight) ? muon_rate_or_default() * muon_scale_of(weight, muon_scale)
-                         : adam_rate * adam_factor(weight);
-}
 
 Optimizer::Optimizer(const Parameters& parameters, const OptimizerConfig& config, Inbox& inbox)
     : parameters_(parameters),
       config_(config),
       inbox_(inbox),
-      scalars_(inbox.add(DType::u8, {1, 1, sizeof(kernels::UpdateScalars)})),
-      averages_(parameters.like_masters("averaged weights")) {
+      scalars_(inbox.add(DType::u8, {1, 1, sizeof(kernels::UpdateScalars)})) {
+  const Index further = std::ssize(config.ema_decays) - 1;
+  if (further > 0) further_ema_rates_ = inbox.add(DType::f32, {further});
+  while (averages_.size() < config.ema_decays.size()) {
+    averages_.push_back(parameters.like_masters("averaged weights"));
+  }
   for (const WeightStack& stack : parameters.stacks()) {
     const bool by_muon = config.by_muon(stack.weights.front());
     const auto owned = [&](const Weight& weight) { return parameters.owns(weight); };
@@ -52,75 +32,91 @@ Optimizer::Optimizer(const Parameters& parameters, const OptimizerConfig& config
   }
 }
 
-auto Optimizer::bind_weights(const Tensor& master) const {
-  return [master, average = master.within(averages_),
-          rounded = master.within(parameters_.rounded()), scalars = scalars_](Binder& b) {
-    return kernels::WeightUpdate{b.update(master), b.update(average), b.write(rounded),
-                                 b.read(scalars)};
-  };
-}
-
-void Optimizer::trace_adam(Program& program, const Group& group) const {
-  const Tensor& stack = group.master;
-  const Shape shape{stack.batch, 1, stack.rows * stack.cols};
-  const Tensor master = stack.reshaped(shape);
-  program.begin_section(kSections[kByAdam]);
-  program.add([gradient = master.within(parameters_.gradients()),
-               first = group.first.reshaped(shape), second = group.second.reshaped(shape),
-               weights = bind_weights(master),
-               factor = adam_factor(group.stack.weights.front())](Binder& b) {
-    return kernels::Adam{b.read(gradient), b.update(first), b.update(second),
-                         weights(b),       kAdam,           factor};
-  });
-}
-
-void Optimizer::trace_muon(Program& program, const Group& group) const {
+GroupUpdate Optimizer::update_of(const Group& group, const Tensor& squared_norm) const {
   const WeightSpec& spec = group.stack.weights.front();
-  const Tensor& stack = group.master;
-  const Shape matrices{stack.batch * spec.matrices, stack.rows / spec.matrices, stack.cols};
-  const Shape shape{stack.batch, spec.matrices, matrices.rows * matrices.cols};
-  const Tensor master = stack.reshaped(shape);
-  const Tensor gradient = master.within(parameters_.gradients());
-  const Tensor momentum = group.first.reshaped(shape);
-
-  program.begin_section(kSections[kMomentum]);
-  const Tensor partials = partial_sums(shape);
-  program.add([=](Binder& b) {
-    return kernels::MuonMomentum{b.read(gradient), b.update(momentum), b.write(partials),
-                                 kMuonBeta};
-  });
-  const Tensor norms = Tensor::temporary(DType::f32, {shape.batch, shape.rows});
-  sum_rows(program, partials, norms, /*root=*/true);
-  const Tensor x = Tensor::temporary(newton_schulz_dtype(program.backend()), shape);
-  program.add([=](Binder& b) {
-    return kernels::MuonNormalise{b.read(gradient), b.read(momentum), b.read(norms), b.write(x),
-                                  kMuonBeta};
-  });
-
-  program.begin_section(kSections[kNewtonSchulz]);
-  const Tensor direction =
-      newton_schulz(program, x.reshaped(matrices), config_.newton_schulz).reshaped(shape);
-  program.begin_section(kSections[kApply]);
-  program.add([direction, weights = bind_weights(master),
-               scale = muon_scale_of(spec, config_.muon_scale)](Binder& b) {
-    return kernels::MuonApply{b.read(direction), weights(b), scale};
-  });
+  return {.spec = spec,
+          .master = group.master,
+          .gradient = group.master.within(parameters_.gradients()),
+          .average = group.master.within(averages()),
+          .rounded = group.master.within(parameters_.rounded()),
+          .first = group.first,
+          .second = group.second,
+          .scalars = scalars_,
+          .squared_norm = config_.clip_norm ? squared_norm : Tensor{},
+          .clip_norm = static_cast<float>(config_.clip_norm.value_or(0)),
+          .rate_factor = config_.rate_factor(spec),
+          .decay = static_cast<float>(config_.decay_per_step(spec))};
 }
 
-void Optimizer::trace(Program& program) const {
+Index Optimizer::slices_per_layer(const Group& group) const {
+  const Index parts = group.by_muon ? config_.matrices(group.stack.weights.front()) : 1;
+  return slice_count({1, parts, group.master.rows * group.master.cols / parts});
+}
+
+void Optimizer::trace(Program& program, const Norms& squared) const {
+  require(!config_.clip_norm || squared.to_clip_by, "clipping needs the norm of the gradients");
+  const Tensor masters = parameters_.masters();
+  if (!masters) return;
+  const Tensor before = squared.updates ? Tensor::temporary(DType::f32, masters.shape()) : Tensor{};
+  program.begin_section("update_norms");
+  if (before) copy(program, masters, before);
+
+  const auto partials = std::make_shared<Buffer>();
+  Index slices = 0;
+  std::vector<GroupUpdate> for_muon;
   for (const Group& group : groups_) {
     if (!group.master) continue;
-    group.by_muon ? trace_muon(program, group) : trace_adam(program, group);
+    GroupUpdate update = update_of(group, squared.to_clip_by);
+    const Shape own{group.master.batch, 1, slices_per_layer(group)};
+    if (squared.gradients)
+      update.gradient_squares = Tensor::inside(partials, slices, DType::f32, own);
+    slices += own.elements();
+    group.by_muon ? for_muon.push_back(update) : trace_adam(program, config_, update);
+  }
+  trace_muon(program, config_, for_muon);
+
+  program.begin_section("gradient_norm");
+  if (squared.gradients) {
+    sum_rows(program, Tensor::inside(partials, 0, DType::f32, {1, 1, slices}), squared.gradients);
+  }
+  program.begin_section("averages");
+  for (Index i = 1; i < std::ssize(averages_); ++i) {
+    program.add(
+        [masters, rate = further_ema_rates_.batches(i - 1, 1), average = averages_[i]](Binder& b) {
+          return kernels::Average{b.read(masters), b.read(rate), b.update(average)};
+        });
+  }
+  if (before) measure_updates(program, before, squared.updates);
+}
+
+void Optimizer::measure_updates(Program& program, const Tensor& before,
+                                const Tensor& squares) const {
+  program.begin_section("update_norms");
+  for (Index i = 0; i < std::ssize(groups_); ++i) {
+    const Tensor& stack = groups_[i].master;
+    if (!stack) continue;
+    const Index values = stack.rows * stack.cols;
+    sum_squares(program, stack.reshaped({stack.batch, 1, values}), squares.columns(i, 1),
+                before.columns(stack.offset() - parameters_.masters().offset(), values)
+                    .repeated(stack.batch, stack.batch_stride));
   }
 }
 
 void Optimizer::stage(Device& device, Index step) const {
   const auto correction = [step](double beta) { return 1 - std::pow(beta, step); };
+  const auto ema_rate = [&](double decay) {
+    return static_cast<float>(step <= config_.ema_start ? 1 : 1 - decay);
+  };
+  const double share = config_.schedule.at(step);
   inbox_.stage<kernels::UpdateScalars>(device, scalars_)[0] = {
-      .adam_rate = static_cast<float>(config_.adam_rate / correction(kAdam.beta1)),
-      .adam_inverse_root = static_cast<float>(1 / std::sqrt(correction(kAdam.beta2))),
-      .muon_rate = static_cast<float>(config_.muon_rate_or_default()),
-      .ema_rate = static_cast<float>(step <= config_.ema_start ? 1 : 1 - config_.ema_decay)};
+      .adam_rate = static_cast<float>(share * config_.adam_rate / correction(config_.beta1)),
+      .adam_inverse_root = static_cast<float>(1 / std::sqrt(correction(config_.beta2))),
+      .muon_rate = static_cast<float>(share * config_.muon_rate_or_default()),
+      .ema_rate = ema_rate(config_.ema_decays.front()),
+      .schedule = static_cast<float>(share)};
+  if (!further_ema_rates_) return;
+  std::transform(config_.ema_decays.begin() + 1, config_.ema_decays.end(),
+                 inbox_.stage<float>(device, further_ema_rates_).begin(), ema_rate);
 }
 
 std::vector<Tensor> Optimizer::moments() const {
@@ -145,6 +141,10 @@ std::vector<StoredTensor> Optimizer::state() const {
       if (!group.by_muon) add("adam.v.", group.second);
       if (parameters_.owns(weight)) ++layer;
     }
+  }
+  for (std::size_t i = 1; i < averages_.size(); ++i) {
+    std::ranges::copy(parameters_.stored(fmt::format("ema{}.", i + 1), averages_[i]),
+                      std::back_inserter(tensors));
   }
   return tensors;
 }

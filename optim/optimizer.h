@@ -1,57 +1,39 @@
 // Adam with muP, or Muon for the core weights and Adam for the rest; and the weights' moving
-// average. A rank updates, and keeps state for, only the weights that it owns.
+// averages. A rank updates, and keeps state for, only the weights that it owns.
 #pragma once
 
 #include <array>
-#include <optional>
 
 #include "engine/mailbox.h"
-#include "engine/parameters.h"
-#include "engine/program.h"
-#include "optim/newton_schulz.h"
+#include "optim/update.h"
 
 namespace dither {
 
-enum class MuonScale {
-  spectral,  // √(out/in)
-  rms,       // 0.2 √max(out, in), which matches the size of Adam's updates
-};
-
-struct OptimizerConfig {
-  double adam_rate = 4e-4;
-  bool muon = false;
-  std::optional<double> muon_rate;
-  MuonScale muon_scale = MuonScale::spectral;
-  NewtonSchulzForm newton_schulz = NewtonSchulzForm::gram;
-  double ema_decay = 0.9999;
-  Index ema_start = 20'001;  // up to this update, the average is a copy of the weights
-
-  double muon_rate_or_default() const {
-    return muon_rate.value_or(muon_scale == MuonScale::spectral ? 4e-3 : adam_rate);
-  }
-  bool by_muon(const WeightSpec& weight) const { return muon && weight.role == Role::core; }
-  // With muP's factor, or with Muon's scale.
-  double effective_rate(const WeightSpec& weight) const;
-};
-
 class Optimizer {
  public:
-  // The sections of its launches. Muon has the last three.
-  static constexpr std::array kSections{"adam", "momentum", "newton_schulz", "apply"};
+  static constexpr std::array kSections{kAdamSection, kMomentumSection, kNewtonSchulzSection,
+                                        kApplySection};
 
   // Declares the scalars of a step in `inbox`.
   Optimizer(const Parameters& parameters, const OptimizerConfig& config, Inbox& inbox);
 
+  // Squares of norms, all optional.
+  struct Norms {
+    Tensor to_clip_by;  // read: of the gradients on all ranks
+    Tensor gradients;   // written: of those that this rank owns, which it reads anyway
+    Tensor updates;     // written: of the change to this rank's part of each stack of weights
+  };
   // Appends the launches that update every weight from its gradient.
-  void trace(Program& program) const;
+  void trace(Program& program, const Norms& squared = {}) const;
   // Sets the scalars for update number `step`, which counts from 1.
   void stage(Device& device, Index step) const;
 
-  // Laid out like the parameters' masters.
-  const Tensor& averages() const { return averages_; }
+  const OptimizerConfig& config() const { return config_; }
+  // For one of the config's decays. Laid out like the parameters' masters.
+  const Tensor& averages(std::size_t number = 0) const { return averages_.at(number); }
   // All of its state, in dense tensors.
   std::vector<Tensor> moments() const;
-  // Each weight's moments, for a checkpoint.
+  // For a checkpoint: each weight's moments, and its averages after the first.
   std::vector<StoredTensor> state() const;
 
  private:
@@ -61,14 +43,15 @@ class Optimizer {
     bool by_muon;
     Tensor first, second;  // Muon has only the first: its momentum
   };
-  void trace_adam(Program& program, const Group& group) const;
-  void trace_muon(Program& program, const Group& group) const;
-  auto bind_weights(const Tensor& master) const;
+  GroupUpdate update_of(const Group& group, const Tensor& squared_norm) const;
+  Index slices_per_layer(const Group& group) const;
+  void measure_updates(Program& program, const Tensor& before, const Tensor& squares) const;
 
   const Parameters& parameters_;
   OptimizerConfig config_;
   Inbox& inbox_;
-  Tensor scalars_, averages_;
+  Tensor scalars_, further_ema_rates_;
+  std::vector<Tensor> averages_;
   std::vector<Group> groups_;
 };
 

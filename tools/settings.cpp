@@ -4,6 +4,7 @@
 
 #include "kernels/core/error.h"
 #include "tools/cluster/team.h"
+#include "tools/optimizer_settings.h"
 
 namespace dither {
 
@@ -44,6 +45,10 @@ Flags device_flags(DeviceSettings& settings) {
                   "auto takes a GPU if there is one"),
       choice_flag("precision", settings.precision, {"auto", "fp32", "bf16"},
                   "The CPU computes in fp32, and CUDA in bf16"),
+      choice_flag("kernels", settings.kernels, {"auto", "portable", "ampere", "hopper"},
+                  "auto tries each variant on the GPU, and takes the fastest that is right"),
+      integer_flag("kernel-timeout", settings.kernel_timeout, 1, 86'400,
+                   "Seconds after which a variant counts as hanging in that trial"),
       amount_flag("max-memory", settings.max_gibibytes, "GIB",
                   "The most memory to take; by default what is free"),
       choice_flag("graphs", settings.executor.graphs, off_on, "Launch through CUDA graphs"),
@@ -56,11 +61,16 @@ Index DeviceSettings::memory_limit() const {
   return static_cast<Index>(std::min(max_gibibytes.value_or(INFINITY), 0x1p32) * 0x1p30);
 }
 
+std::optional<Family> DeviceSettings::forced_family() const {
+  if (kernels == Kernels::automatic) return std::nullopt;
+  return static_cast<Family>(static_cast<int>(kernels) - static_cast<int>(Kernels::portable));
+}
+
 std::optional<Backend> demanded_backend(const DeviceSettings& settings) {
-  using Choice = DeviceSettings::Choice;
+  using Wish = DeviceSettings::Choice;
   using Precision = DeviceSettings::Precision;
-  const bool needs_cpu = settings.choice == Choice::cpu || settings.precision == Precision::fp32;
-  const bool needs_cuda = settings.choice == Choice::cuda || settings.precision == Precision::bf16;
+  const bool needs_cpu = settings.choice == Wish::cpu || settings.precision == Precision::fp32;
+  const bool needs_cuda = settings.choice == Wish::cuda || settings.precision == Precision::bf16;
   require(!(needs_cpu && needs_cuda),
           "--device and --precision disagree: the CPU computes in fp32, and CUDA in bf16");
   if (needs_cpu) return Backend::cpu;
@@ -68,12 +78,12 @@ std::optional<Backend> demanded_backend(const DeviceSettings& settings) {
 }
 
 std::unique_ptr<Device> open_device(const DeviceSettings& settings) {
-  using Choice = DeviceSettings::Choice;
+  using Wish = DeviceSettings::Choice;
   const std::optional<Backend> demanded = demanded_backend(settings);
   const Ranks& ranks = team().ranks();
   require(!ranks.networked || demanded != Backend::cpu,
           "the CPU works alone; --gpus and launchers need a GPU for each process");
-  std::string reason = settings.choice == Choice::automatic ? "for that precision" : "as asked";
+  std::string reason = settings.choice == Wish::automatic ? "for that precision" : "as asked";
   std::unique_ptr<Device> device;
   if (ranks.networked) {
     device = open_cuda(team().membership());
@@ -84,7 +94,7 @@ std::unique_ptr<Device> open_device(const DeviceSettings& settings) {
       if (!demanded) reason = "the first GPU";
     } catch (const Error& error) {
       require(!demanded, "{} needs a GPU, but {}",
-              settings.choice == Choice::cuda ? "--device cuda" : "--precision bf16", error.what());
+              settings.choice == Wish::cuda ? "--device cuda" : "--precision bf16", error.what());
       reason = error.what();
     }
   }
@@ -96,19 +106,8 @@ std::unique_ptr<Device> open_device(const DeviceSettings& settings) {
 }
 
 Flags step_flags(StepSettings& settings) {
-  OptimizerConfig& optimizer = settings.optimizer;
-  const Flags own{
-      rate_flag("lr", optimizer.adam_rate, "Adam's rate, before muP's factor"),
-      toggle_flag("muon", optimizer.muon, "Train the attention and feed-forward weights with Muon"),
-      amount_flag("muon-lr", optimizer.muon_rate, "RATE",
-                  "Muon's rate; by default 0.004, or --lr with --muon-scale rms"),
-      choice_flag("muon-scale", optimizer.muon_scale, {"spectral", "rms"},
-                  "How Muon's update is scaled for a matrix's shape"),
-      choice_flag("newton-schulz", optimizer.newton_schulz, {"gram", "plain"},
-                  "Muon's iteration; the two differ in cost and in rounding"),
-      seed_flag(settings.seed),
-  };
-  return model_flags(settings.model) + batch_flags(settings) + own + device_flags(settings.device);
+  return model_flags(settings.model) + batch_flags(settings) + optimizer_flags(settings.optimizer) +
+         Flags{seed_flag(settings.seed)} + device_flags(settings.device);
 }
 
 Flags batch_flags(StepSettings& settings) {

@@ -18,13 +18,17 @@ void validate(const DitConfig& model);
 struct DeviceSettings {
   enum class Choice { automatic, cpu, cuda };
   enum class Precision { automatic, fp32, bf16 };
+  enum class Kernels { automatic, portable, ampere, hopper };
 
   Choice choice = Choice::automatic;
   Precision precision = Precision::automatic;
+  Kernels kernels = Kernels::automatic;
+  Index kernel_timeout = 120;  // seconds
   std::optional<double> max_gibibytes;
   ExecutorOptions executor;
 
   Index memory_limit() const;
+  std::optional<Family> forced_family() const;
 };
 Flags device_flags(DeviceSettings& settings);
 // Nothing, if the flags leave it open.
@@ -39,6 +43,7 @@ struct StepSettings {
   Index batch_size = 256;
   Index micro_batch = 0;          // 0 leaves it to the trainer
   Index earlier_micro_batch = 0;  // which the trainer then keeps if it fits, so that no bit changes
+  std::string earlier_kernels;    // likewise, if they are right on this card
   bool gather_weights =
       true;  // without it, ranks train on stale weights: only for timing what it costs
   Index seed = 0;

@@ -1,18 +1,63 @@
 #include "tools/trainer.h"
 
 #include <algorithm>
+#include <set>
 
 #include "engine/planner.h"
 #include "kernels/core/error.h"
 #include "tools/cluster/team.h"
+#include "tools/tuning/choose.h"
 
 namespace dither {
+namespace {
+
+// Every number of images that some rank passes through the model at once, from the largest down.
+std::vector<Index> batches_in_use(const Ranks& ranks, Index batch_size, Index micro_batch) {
+  std::set<Index, std::greater<>> sizes;
+  for (int rank = 0; rank < ranks.count; ++rank) {
+    const Index images = ranks.share_of(batch_size, rank).count;
+    sizes.insert({std::min(images, micro_batch), images % micro_batch});
+  }
+  sizes.erase(0);
+  return {sizes.begin(), sizes.end()};
+}
+
+}  // namespace
 
 Trainer::Trainer(Device& device, const StepSettings& settings, const FlowProbes& probes)
     : device_(device),
       step_(settings, device.backend(), device.ranks(), probes),
-      micro_batch_(choose_micro_batch(settings)),
+      micro_batch_(choose_kernels_and_micro_batch(settings)),
       executor_(device, step_.trace(micro_batch_), settings.device.executor) {}
+
+// Each depends on the other. Trials start from the micro-batch of the portable kernels, which keep
+// the most for the backward pass.
+Index Trainer::choose_kernels_and_micro_batch(const StepSettings& settings) {
+  const Family at_hand = family_at_hand(device_, settings.device);
+  const bool tries = tries_kernels(device_, settings.device);
+  if (!tries) step_.kernels = untried_kernels(settings.device, at_hand);
+  Index chosen = choose_micro_batch(settings);
+  for (Index tried = 0; tries && tried != chosen;
+       chosen = std::min(chosen, choose_micro_batch(settings))) {
+    tried = chosen;
+    TuningJob job{.model = settings.model,
+                  .optimizer = settings.optimizer,
+                  .batches = batches_in_use(device_.ranks(), settings.batch_size, chosen),
+                  .choices = TrainingStep::choices(settings)};
+    job.model.layers = ceil_div(job.model.layers, device_.ranks().count);
+    step_.kernels = choose_kernels(device_, settings.device, job, settings.earlier_kernels);
+  }
+
+  const Index most = device_.ranks().share_of(settings.batch_size, 0).count;
+  if (chosen < most && settings.micro_batch == 0) {
+    announce(
+        "micro-batch: {} images at a time{}; all {} would take {:.2f} GiB, and there is room for "
+        "{:.2f}",
+        chosen, chosen == settings.earlier_micro_batch ? ", as before" : "", most,
+        gibibytes(step_.bytes_needed(most)), gibibytes(device_.room()));
+  }
+  return chosen;
+}
 
 // All ranks take the same, so that one number brings it back when a run continues.
 Index Trainer::choose_micro_batch(const StepSettings& settings) const {
@@ -28,16 +73,7 @@ Index Trainer::choose_micro_batch(const StepSettings& settings) const {
     fail("{:.2f} GiB of memory are needed even in micro-batches of {}, and {} has room for {:.2f}",
          gibibytes(step_.bytes_needed(least)), least, device_.name(), gibibytes(room));
   }
-  const Index chosen =
-      std::ranges::min(team().share_value(*fitting < step_.images() ? *fitting : most));
-  if (chosen < most) {
-    announce(
-        "micro-batch: {} images at a time{}; all {} would take {:.2f} GiB, and there is room for "
-        "{:.2f}",
-        chosen, chosen == earlier ? ", as before" : "", most, gibibytes(step_.bytes_needed(most)),
-        gibibytes(room));
-  }
-  return chosen;
+  return std::ranges::min(team().share_value(*fitting < step_.images() ? *fitting : most));
 }
 
 void Trainer::send_batch(Index step, const std::function<void(const FlowBatch&)>& fill) {
@@ -58,7 +94,12 @@ void Trainer::start_step(const std::function<void()>& at_boundary) {
 StepResult Trainer::finish_step() {
   const std::vector<float> values = step_.results.collect();
   team().note_activity();
-  return {values[0], std::sqrt(values[1])};
+  StepResult result{values[0], std::sqrt(values[1])};
+  for (const float squares : std::span(values).subspan(2)) {
+    const WeightStack& stack = model().parameters().stacks()[result.update_norms.size()];
+    result.update_norms.emplace_back(stack.name(), std::sqrt(squares));
+  }
+  return result;
 }
 
 }  // namespace dither

@@ -6,10 +6,12 @@
 
 namespace dither {
 
-// Both are from before the step's update.
 struct StepResult {
+  // Both are from before the step's update.
   float loss;
   float gradient_norm;
+  // Of the change to each stack of weights, by its name, if they are measured.
+  std::vector<std::pair<std::string, float>> update_norms;
 };
 
 class Trainer {
@@ -22,6 +24,7 @@ class Trainer {
   const Dit& model() const { return step_.model; }
   const Optimizer& optimizer() const { return step_.optimizer; }
   const Executor& executor() const { return executor_; }
+  const KernelChoices& kernels() const { return step_.kernels; }
   Index micro_batch() const { return micro_batch_; }
 
   // Has `fill` write this rank's share of the batch of `step`, which counts from 1, and sends it to
@@ -35,6 +38,7 @@ class Trainer {
   StepResult finish_step();
 
  private:
+  Index choose_kernels_and_micro_batch(const StepSettings& settings);
   Index choose_micro_batch(const StepSettings& settings) const;
 
   Device& device_;

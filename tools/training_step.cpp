@@ -5,12 +5,15 @@
 #include "engine/launches.h"
 #include "engine/planner.h"
 #include "engine/sharing.h"
+#include "tools/optimizer_settings.h"
 
 namespace dither {
 namespace {
 
 // More at once are no faster on a CPU, and could take all of the machine's memory.
 constexpr Index kCpuTokens = 4096;
+// The results that the gradients give.
+constexpr Index kTotals = 2;
 
 }  // namespace
 
@@ -19,14 +22,25 @@ TrainingStep::TrainingStep(const StepSettings& settings, Backend backend, Ranks 
     : model(settings.model, backend, ranks),
       loss(model, settings.batch_size, settings.seed, inbox),
       optimizer(model.parameters(), settings.optimizer, inbox),
+      results(kTotals +
+              (settings.optimizer.measure_updates ? std::ssize(model.parameters().stacks()) : 0)),
+      kernels{settings.device.forced_family().value_or(Family::portable)},
       settings_(settings),
       backend_(backend),
       probes_(std::move(probes)),
       own_results_(ranks.networked ? Tensor::persistent(DType::f32, results.tensor().shape())
-                                   : results.tensor()) {}
+                                   : results.tensor()) {
+  validate(settings.optimizer);
+}
+
+std::vector<Choice> TrainingStep::choices(const StepSettings& settings) {
+  TrainingStep step(settings, Backend::cuda);
+  step.kernels = {};
+  return step.trace(1, 1).choices();
+}
 
 Program TrainingStep::trace(Index images, Index micro_batch) const {
-  Program program(backend_, "gradients");
+  Program program(backend_, "gradients", kernels);
   const Parameters& parameters = model.parameters();
   const Tensor own_gradients = parameters.masters().within(parameters.gradients());
   if (settings_.gather_weights) gather_weights(program, parameters);
@@ -37,10 +51,24 @@ Program TrainingStep::trace(Index images, Index micro_batch) const {
   }
   reduce_gradients(program, parameters);
   program.begin_section("gradient_norm");
-  if (own_gradients) sum_squares(program, own_gradients, own_results_.columns(1, 1));
-  if (parameters.ranks().networked) sum_over_ranks(program, own_results_, results.tensor());
+  // The optimizer finds the norm in passing. That is too late for clipping, and among several ranks
+  // it would make all wait for the slowest one's update.
+  const bool norm_first = settings_.optimizer.clip_norm || parameters.ranks().networked;
+  const Tensor own_norm = own_results_.columns(1, 1);
+  if (norm_first && own_gradients) sum_squares(program, own_gradients, own_norm);
+  const auto add_up = [&](Index first, Index count) {
+    if (!parameters.ranks().networked || count == 0) return;
+    sum_over_ranks(program, own_results_.columns(first, count),
+                   results.tensor().columns(first, count));
+  };
+  add_up(0, kTotals);
   program.next_phase("update");
-  optimizer.trace(program);
+  const Index updates = own_results_.cols - kTotals;
+  optimizer.trace(program,
+                  {.to_clip_by = results.tensor().columns(1, 1),
+                   .gradients = norm_first ? Tensor{} : own_norm,
+                   .updates = updates > 0 ? own_results_.columns(kTotals, updates) : Tensor{}});
+  add_up(kTotals, updates);
   return program;
 }
 

@@ -13,6 +13,9 @@ class TrainingStep {
   TrainingStep(const StepSettings& settings, Backend backend, Ranks ranks = {},
                FlowProbes probes = {});
 
+  // The choices of kernels that a step on a GPU makes, on any rank.
+  static std::vector<Choice> choices(const StepSettings& settings);
+
   Index images() const { return loss.share().count; }  // of this rank
   Program trace(Index micro_batch) const { return trace(images(), micro_batch); }
   // That of the settings, or else all of its images.
@@ -25,10 +28,12 @@ class TrainingStep {
   std::optional<Index> fitting_micro_batch(Index bytes) const;
 
   Inbox inbox;
-  Outbox results{2};  // the loss, and the square of the gradient's norm
   const Dit model;
   const FlowLoss loss;
   const Optimizer optimizer;
+  // The loss, the square of the gradient's norm, and those of the updates if they are measured.
+  Outbox results;
+  KernelChoices kernels;
 
  private:
   Program trace(Index images, Index micro_batch) const;

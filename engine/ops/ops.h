@@ -15,13 +15,24 @@ namespace dither {
 // scale · x Wᵀ. The result has the weight's padded width.
 Var linear(const Var& x, const Weight& weight, float scale = 1);
 
+// A linear layer whose forward product is still to come, so that what follows can join it.
+struct Projection {
+  Tensor input;
+  Var weight, y;
+  float scale = 1;
+
+  // Launches the product by itself.
+  Var finish() const;
+};
+Projection project(const Var& x, const Weight& weight, float scale = 1);
+
 Var silu(const Var& x);
 
 // value · silu(gate), where a row of x is [value, gate].
 Var swiglu(const Var& x);
 
 // An op of its own, because the fastest kernels join SwiGLU to the products around it.
-Var feed_forward(const Var& x, const Weight& in, const Weight& out);
+Projection feed_forward(const Var& x, const Weight& in, const Weight& out);
 
 struct Rope {
   Index head_dim;
@@ -36,7 +47,7 @@ void normalise_and_rotate(const Var& qkv, const Rope& rope);
 Var attend(const Var& qkv, Index head_dim);
 
 // The projection to q, k and v; RMSNorm and RoPE on q and k; attention; the projection out.
-Var self_attention(const Var& x, const Weight& qkv, const Weight& out, const Rope& rope);
+Projection self_attention(const Var& x, const Weight& qkv, const Weight& out, const Rope& rope);
 
 // Sines and cosines of fp32 times [images, 1, 1]. They have no gradient.
 Var time_features(Tape& tape, const Tensor& t);
@@ -57,19 +68,22 @@ std::array<Var, kCount> chunk(const Var& x) {
   return parts;
 }
 
-// A residual stream. It holds back its latest branch until the next norm, which adds it in passing.
+// A residual stream. It holds back its latest branch until the next norm, which adds it in passing,
+// or has the branch's last product do so.
 class Residual {
  public:
   Residual(Var x, kernels::Norm norm) : x_(std::move(x)), norm_(norm) {}
 
   // stream += gate · branch. A norm must come between two of these.
   void add_gated(const Var& gate, const Var& branch);
+  void add_gated(const Var& gate, const Projection& branch);
   // norm(stream) · (1 + scale) + shift
   Var ada_norm(const Var& shift, const Var& scale) { return ada_norm(shift, scale, norm_.epsilon); }
   Var ada_norm(const Var& shift, const Var& scale, float epsilon);
 
  private:
   Var x_, gate_, branch_;
+  Projection unfinished_;  // the branch, if its product is still to come
   kernels::Norm norm_;
 };
 

@@ -8,6 +8,8 @@
 // is x itself.
 #pragma once
 
+#include <algorithm>
+
 #include "kernels/core/context.h"
 
 namespace dither::kernels {
@@ -25,7 +27,7 @@ struct AdaNorm {
   In x, gate, branch, shift, scale;
   Out stream;  // absent without a branch
   Out y;
-  Out moments;  // fp32 [images, tokens, 2]: each row's Moments
+  Out moments;  // fp32 [images, tokens, 2]: each row's Moments; absent if no backward pass follows
   Norm norm;
 };
 
@@ -34,13 +36,21 @@ struct AdaNorm {
 struct AdaNormBackward {
   static constexpr const char* kName = "ada_norm_backward";
   static constexpr Source kSource{"ada_norm"};
-  static constexpr int kSlab = 32;
   In stream, gate, branch, scale, moments;
   In d_y;
   In d_stream;  // from the stream's later readers; absent if there are none
   Out d_x, d_branch;
   Out partials;  // fp32 [images, slabs, 3·width]: shift, scale, gate
   Norm norm;
+
+  // Fewer mean less traffic, as long as they still make blocks for several rounds of a card.
+  static Index slabs_for(const Shape& stream) {
+    const Index tokens = std::max<Index>(ceil_div(stream.rows, ceil_div(1024, stream.batch)), 32);
+    return ceil_div(stream.rows, tokens);
+  }
+  DITHER_PORTABLE int slab_tokens() const {
+    return static_cast<int>(ceil_div(d_y.rows, partials.rows));
+  }
 };
 
 struct ModulationGradient {

@@ -74,11 +74,11 @@ void run(const Cpu&, const AdaNorm& args) {
       const float* branch = args.branch.at<float>(token);
       float* stream = args.stream.at<float>(token);
 #pragma omp simd
-      for (Index i = 0; i < width; ++i) stream[i] = x[i] + gate[i] * branch[i];
+      for (Index i = 0; i < width; ++i) stream[i] = add_gated(x[i], gate[i], branch[i]);
       x = stream;
     }
     const Moments moments = row_moments(x, width, args.norm);
-    *reinterpret_cast<Moments*>(args.moments.at<float>(token)) = moments;
+    if (args.moments) *reinterpret_cast<Moments*>(args.moments.at<float>(token)) = moments;
     const float* shift = args.shift.at<float>({token.batch});
     const float* scale = args.scale.at<float>({token.batch});
     float* y = args.y.at<float>(token);
@@ -91,10 +91,10 @@ void run(const Cpu&, const AdaNormBackward& args) {
   const Index slabs = args.partials.rows;
   parallel_for(args.partials.batch * slabs, [&](Index task) {
     const Index image = task / slabs;
-    const Index first = task % slabs * AdaNormBackward::kSlab;
+    const Index first = task % slabs * args.slab_tokens();
     float* sums = args.partials.at<float>({image, task % slabs});
     std::fill_n(sums, args.partials.cols, 0.0F);
-    const Index end = std::min(first + AdaNormBackward::kSlab, args.d_y.rows);
+    const Index end = std::min(first + args.slab_tokens(), args.d_y.rows);
     for (Index token = first; token < end; ++token) token_backward(args, {image, token}, sums);
   });
 }

@@ -113,7 +113,8 @@ __global__ void __launch_bounds__(kMaxThreads) ada_norm_forward(DITHER_ARGS AdaN
 #pragma unroll
     for (int t = 0; t < kTokens; ++t) {
       const Pack x = widen<bf16>(stream[t]), addend = widen<bf16>(branch[t]);
-      stream[t] = round_pack<bf16>(make_pack([&](int i) { return x[i] + gate[i] * addend[i]; }));
+      stream[t] =
+          round_pack<bf16>(make_pack([&](int i) { return add_gated(x[i], gate[i], addend[i]); }));
       const Pack values = widen<bf16>(stream[t]);
       sums[t] = {total(values), dot(values, values)};
     }
@@ -123,17 +124,15 @@ __global__ void __launch_bounds__(kMaxThreads) ada_norm_forward(DITHER_ARGS AdaN
     for (int t = 0; t < kTokens; ++t) {
       const Place place = share.place(base, t);
       if (!share.owns(place)) continue;
-      // E[x²] − E[x]² saves a second sum. It cancels badly only where the mean is so far above the
-      // deviation that bf16 has lost the differences already.
-      const float mean = args.norm.centred ? sums[t].x * per_column : 0;
-      const float variance = fmaxf(sums[t].y * per_column - mean * mean, 0);
-      const Moments moments{mean, inverse_sqrt(variance + args.norm.epsilon)};
+      const Moments moments = moments_from_sums(sums[t].x, sums[t].y, per_column, args.norm);
       const Pack values = widen<bf16>(stream[t]);
       store(args.y.at<bf16>(place), make_pack([&](int i) {
               return modulate(moments.normalise(values[i]), shift[i], scale[i]);
             }));
       if (args.stream) ptx::store_global(args.stream.at<bf16>(place), stream[t]);
-      if (share.col == 0) *reinterpret_cast<Moments*>(args.moments.at<float>(place)) = moments;
+      if (args.moments && share.col == 0) {
+        *reinterpret_cast<Moments*>(args.moments.at<float>(place)) = moments;
+      }
     }
   }
 }
@@ -154,7 +153,7 @@ struct Token {
 };
 
 __global__ void __launch_bounds__(kMaxThreads) ada_norm_backward(DITHER_ARGS AdaNormBackward args) {
-  const Share share(args.d_y, AdaNormBackward::kSlab);
+  const Share share(args.d_y, args.slab_tokens());
   const float per_column = 1.0F / args.d_y.cols;
   const Pack gate = share.modulation(args.gate);
   const Pack scale = share.modulation(args.scale);
@@ -254,7 +253,7 @@ void run(const Cuda& cuda, const AdaNormBackward& args) {
   require_packs(args.kName, DType::bf16,
                 {args.stream, args.gate, args.branch, args.scale, args.d_y, args.d_stream, args.d_x,
                  args.d_branch});
-  launch_slabs(cuda, ada_norm_backward, args, args.d_y, AdaNormBackward::kSlab);
+  launch_slabs(cuda, ada_norm_backward, args, args.d_y, args.slab_tokens());
 }
 
 void run(const Cuda& cuda, const ModulationGradient& args) {

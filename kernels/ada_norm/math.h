@@ -11,6 +11,15 @@ struct alignas(8) Moments {
   DITHER_PORTABLE float normalise(float x) const { return (x - mean) * inverse_deviation; }
 };
 
+// E[x²] − E[x]² saves a second sum. It cancels badly only where the mean is so far above the
+// deviation that bf16 has lost the differences already.
+DITHER_PORTABLE Moments moments_from_sums(float sum, float squares, float per_column, Norm norm) {
+  const float mean = norm.centred ? sum * per_column : 0;
+  return {mean, inverse_sqrt(fmaxf(squares * per_column - mean * mean, 0) + norm.epsilon)};
+}
+
+DITHER_PORTABLE float add_gated(float x, float gate, float branch) { return x + gate * branch; }
+
 DITHER_PORTABLE float modulate(float normal, float shift, float scale) {
   return normal * (1 + scale) + shift;
 }

@@ -9,9 +9,9 @@
 namespace dither::kernels {
 
 struct AdamConstants {
-  float beta1 = 0.9F;
-  float beta2 = 0.95F;
-  float epsilon = 1e-10F;
+  float beta1, beta2;
+  float rest1, rest2;  // 1 − β, which fp32 could not work out from a β near 1
+  float epsilon;
 };
 
 struct Adam {
@@ -22,6 +22,8 @@ struct Adam {
   WeightUpdate weights;
   AdamConstants constants;
   float factor;  // muP's, for these weights
+  Clipping clipping;
+  Out gradient_squares;  // optional: Σ g² of each slice, dense
 };
 
 void run(const Cpu&, const Adam& args);

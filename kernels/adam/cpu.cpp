@@ -5,13 +5,14 @@
 namespace dither::kernels {
 
 void run(const Cpu&, const Adam& args) {
-  for_each_slice(args.gradient, [&](Place start, Index length) {
+  sum_each_slice(args.gradient, args.gradient_squares, [&](Place start, Index length) {
     const AdamRule rule(args);
     const float* gradient = args.gradient.at<float>(start);
     float* first = args.first.at<float>(start);
     float* second = args.second.at<float>(start);
     descend(args.weights, start, length,
             [&](Index i) { return rule.step(gradient[i], first[i], second[i]); });
+    return sum_of_squares(gradient, length);
   });
 }
 

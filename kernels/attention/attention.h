@@ -27,7 +27,7 @@ struct Attention {
   static constexpr int kKeptTokens = 128;
   In qkv;        // [images, tokens, 3·width], a row ordered (q/k/v, head, dim)
   Out out;       // [images, tokens, width]
-  Out log_sums;  // fp32: log₂ Σ exp(score), for each query
+  Out log_sums;  // fp32: log₂ Σ exp(score), for each query; absent if no backward pass follows
   Index head_dim;
 
   double needed_flops() const { return 2 * attention_product_flops(out); }

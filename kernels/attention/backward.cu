@@ -28,8 +28,8 @@ struct Storage {
 // Turns a score into its weight, and the weight's gradient into the score's.
 template <int kHeadDim>
 __device__ void softmax_backward(float& score, float& gradient, float log_sum, float delta) {
-  score = ptx::exp2(score * kScaleLog2<kHeadDim> - log_sum);
-  gradient = score * (gradient - delta);
+  score = softmax_weight<kHeadDim>(score, log_sum);
+  gradient = score_gradient(score, gradient, delta);
 }
 
 // δ of one row, by the four lanes that share it.

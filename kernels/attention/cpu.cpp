@@ -73,13 +73,13 @@ Index head_count(const Shape& out, Index head_dim) { return out.batch * out.cols
 void run(const Cpu&, const Attention& args) {
   parallel_for(head_count(args.out, args.head_dim), [&](Index task) {
     const Head h(task, args.out, args.head_dim);
-    float* log_sums = args.log_sums.at<float>({h.image, h.head});
     for (Index first = 0; first < h.tokens; first += kQueries) {
       const Index count = std::min(kQueries, h.tokens - first);
       const Matrix<float> weights{Cpu::scratch(count * h.tokens), count, h.tokens, h.tokens};
       gemm({weights, h.rows(args.qkv, first, count), h.all(args.qkv, kK).transposed(), h.scale()});
       for (Index i = 0; i < count; ++i) {
-        log_sums[first + i] = kLog2E * softmax(weights.at(i), h.tokens);
+        const float log_sum = kLog2E * softmax(weights.at(i), h.tokens);
+        if (args.log_sums) *args.log_sums.at<float>({h.image, h.head, first + i}) = log_sum;
       }
       gemm({h.rows(args.out, first, count), weights, h.all(args.qkv, kV)});
     }

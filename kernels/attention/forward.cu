@@ -55,7 +55,7 @@ __global__ void __launch_bounds__(kAttentionThreads) attention_forward(DITHER_AR
       sum[slot] *= decay[slot];
     }
     scores.each([&](float& score, int slot, int) {
-      score = ptx::exp2(score * kToLog2 - peak[slot]);
+      score = softmax_weight<kHeadDim>(score, peak[slot]);
       sum[slot] += score;
     });
     out.each([&](float& value, int slot, int) { value *= decay[slot]; });
@@ -69,7 +69,9 @@ __global__ void __launch_bounds__(kAttentionThreads) attention_forward(DITHER_AR
   for (int slot = 0; slot < kSlots; ++slot) {
     const float whole = lane_sum<Scores::kLanesPerRow>(sum[slot]);
     share[slot] = __fdividef(1, whole);
-    if (Scores::col_of(0) == 0) log_sums[Scores::row_of(slot)] = peak[slot] + __log2f(whole);
+    if (args.log_sums && Scores::col_of(0) == 0) {
+      log_sums[Scores::row_of(slot)] = peak[slot] + __log2f(whole);
+    }
   }
   out.each([&](float& value, int slot, int) { value *= share[slot]; });
   store_tile(mine.kept(args.out), warp_row, out, shared.q);

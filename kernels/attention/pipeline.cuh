@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels/attention/attention.h"
+#include "kernels/attention/softmax.cuh"
 #include "kernels/core/reduce.cuh"
 #include "kernels/core/tile.cuh"
 
@@ -11,15 +12,6 @@ namespace dither::kernels {
 constexpr int kAttentionWarps = 4;
 constexpr int kAttentionThreads = kAttentionWarps * kWarp;
 constexpr int kStep = kStreamedTokens;
-
-enum Part { kQ, kK, kV };
-
-template <int kHeadDim>
-constexpr float kScale = kHeadDim == 64 ? 0.125F : 0.125F / std::numbers::sqrt2_v<float>;
-
-// Softmax works in base 2, which the hardware has; the change of base joins the scale.
-template <int kHeadDim>
-constexpr float kScaleLog2 = kScale<kHeadDim>* std::numbers::log2e_v<float>;
 
 // The image, head and kKept tokens that a block owns. Blocks of one head are neighbours in the
 // grid, so what they all read comes from DRAM once.
@@ -89,13 +81,6 @@ __device__ void mask_keys(WarpTile<kRows, kStep>& scores, int keys_left) {
   scores.each([&](float& score, int, int part) {
     if (scores.col_of(part) >= keys_left) score = -INFINITY;
   });
-}
-
-template <class Storage>
-__device__ Storage& shared_storage() {
-  static_assert(sizeof(Storage) <= 99 * 1024, "the RTX cards' limit");
-  extern __shared__ uint4 dynamic_shared[];
-  return *reinterpret_cast<Storage*>(dynamic_shared);
 }
 
 }  // namespace dither::kernels

@@ -7,7 +7,7 @@
 namespace dither::kernels {
 
 struct Collective {
-  static constexpr Source kSource{"collective", "cuda.cpp", "nccl"};
+  static constexpr Source kSource{"collective", "cuda.cpp"};
 };
 
 // The root's `sum` = Σ over ranks of `terms`, in fp32.

@@ -16,7 +16,6 @@ namespace dither {
 struct Source {
   const char* folder;
   const char* cuda_file = "cuda.cu";
-  const char* cuda_variant = "portable";
 };
 
 // Computes in fp32, on OpenMP's threads.

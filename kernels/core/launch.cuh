@@ -14,16 +14,25 @@ namespace dither {
 constexpr int kWarp = 32;
 constexpr int kBlock = 256;
 
+__device__ inline int lane_id() { return threadIdx.x % kWarp; }
+__device__ inline int warp_id() { return threadIdx.x / kWarp; }
+
+template <class Params>
+void launch(const Cuda& cuda, const char* name, void (*kernel)(Params), const Params& params,
+            Index blocks, dim3 threads, int shared_bytes) {
+  require_that(name, blocks <= INT32_MAX, "too many blocks for one launch");
+  if (shared_bytes > 0) {
+    check_cuda(name, cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                          shared_bytes));
+  }
+  kernel<<<static_cast<unsigned>(blocks), threads, shared_bytes, cuda.stream>>>(params);
+  check_cuda(name, cudaGetLastError());
+}
+
 template <class Args>
 void launch(const Cuda& cuda, void (*kernel)(Args), const Args& args, Index blocks,
             dim3 threads = kBlock, int shared_bytes = 0) {
-  require_that(Args::kName, blocks <= INT32_MAX, "too many blocks for one launch");
-  if (shared_bytes > 0) {
-    check_cuda(Args::kName, cudaFuncSetAttribute(
-                                kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes));
-  }
-  kernel<<<static_cast<unsigned>(blocks), threads, shared_bytes, cuda.stream>>>(args);
-  check_cuda(Args::kName, cudaGetLastError());
+  launch(cuda, Args::kName, kernel, args, blocks, threads, shared_bytes);
 }
 
 // One thread for every kValues values of `shape`. The kernel finds its own with find_pack.

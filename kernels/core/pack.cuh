@@ -57,16 +57,23 @@ __device__ uint4 round_pack(const Pack& p) {
 }
 
 template <class T>
+__device__ float2 widen_pair(std::uint32_t bits) {
+  if constexpr (std::is_same_v<T, bf16>) {
+    return {__uint_as_float(bits << 16), __uint_as_float(bits & 0xFFFF0000)};
+  } else {
+    return {__half2float(__ushort_as_half(bits)), __half2float(__ushort_as_half(bits >> 16))};
+  }
+}
+
+template <class T>
 __device__ Pack widen(uint4 bits) {
-  const std::uint32_t words[] = {bits.x, bits.y, bits.z, bits.w};
-  return make_pack([&](int i) {
-    const std::uint32_t word = words[i / 2];
-    if constexpr (std::is_same_v<T, bf16>) {
-      return __uint_as_float(i % 2 ? word & 0xFFFF0000 : word << 16);
-    } else {
-      return __half2float(__ushort_as_half(i % 2 ? word >> 16 : word));
-    }
-  });
+  const float2 a = widen_pair<T>(bits.x), b = widen_pair<T>(bits.y);
+  const float2 c = widen_pair<T>(bits.z), d = widen_pair<T>(bits.w);
+  return {{a.x, a.y, b.x, b.y, c.x, c.y, d.x, d.y}};
+}
+
+__device__ inline float2 load_pair(const float* source) {
+  return *reinterpret_cast<const float2*>(source);
 }
 
 template <class T>

@@ -24,8 +24,9 @@ __device__ float lane_max(float value) {
   return value;
 }
 
-// The sum over a block of kBlock threads, in thread 0. Once per kernel.
-__device__ inline float block_sum(float value) {
+// The sum over a block of kBlock threads, in all of them. Once per kernel for each kUse.
+template <int kUse = 0>
+__device__ float block_sum(float value) {
   constexpr int kWarps = kBlock / kWarp;
   __shared__ float warp_sums[kWarps];
   value = lane_sum(value);
@@ -35,15 +36,16 @@ __device__ inline float block_sum(float value) {
 }
 
 // For a launch of slice_count(shape) blocks: calls term(place) for each pack of this block's slice,
-// and keeps the sum of the results as the slice's partial sum.
-template <class Term>
+// and keeps the sum of the results as the slice's partial sum, if there is a place for it.
+template <int kAtOnce = 4, class Term>
 __device__ void sum_slice(const Shape& shape, const Out& partials, Term term) {
   const Slice slice = slice_at(shape, blockIdx.x);
   float sum = 0;
-#pragma unroll 4
+#pragma unroll kAtOnce
   for (int i = threadIdx.x * kPack; i < slice.length; i += kBlock * kPack) {
     sum += term(Place{slice.start.batch, slice.start.row, slice.start.col + i});
   }
+  if (!partials) return;
   sum = block_sum(sum);
   if (threadIdx.x == 0) partials.at<float>()[blockIdx.x] = sum;
 }

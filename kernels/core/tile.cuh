@@ -7,8 +7,12 @@
 
 namespace dither {
 
-__device__ inline int lane_id() { return threadIdx.x % kWarp; }
-__device__ inline int warp_id() { return threadIdx.x / kWarp; }
+template <class Storage>
+__device__ Storage& shared_storage() {
+  static_assert(sizeof(Storage) <= 99 * 1024, "the RTX cards' limit");
+  extern __shared__ uint4 dynamic_shared[];
+  return *reinterpret_cast<Storage*>(dynamic_shared);
+}
 
 // Rows of a matrix in global memory.
 template <class T>
@@ -88,8 +92,8 @@ __device__ void add_product_transposed(WarpTile<M, N>& result, const SharedTile<
       ptx::ldmatrix(right, &b.at[n + lane / 16 * 8 + lane % 8][k + lane / 8 % 2 * 8]);
 #pragma unroll
       for (int m = 0; m < M / 16; ++m) {
-        ptx::mma(result.at[m][n / 8], left[m], right[0], right[1]);
-        ptx::mma(result.at[m][n / 8 + 1], left[m], right[2], right[3]);
+        ptx::mma<bf16>(result.at[m][n / 8], left[m], right[0], right[1]);
+        ptx::mma<bf16>(result.at[m][n / 8 + 1], left[m], right[2], right[3]);
       }
     }
   }
@@ -118,8 +122,8 @@ __device__ void add_product(WarpTile<M, N>& result, const WarpTile<M, K>& a,
       ptx::ldmatrix_transposed(right, &b.at[k + lane % 16][n + lane / 16 * 8]);
 #pragma unroll
       for (int m = 0; m < M / 16; ++m) {
-        ptx::mma(result.at[m][n / 8], left[m], right[0], right[1]);
-        ptx::mma(result.at[m][n / 8 + 1], left[m], right[2], right[3]);
+        ptx::mma<bf16>(result.at[m][n / 8], left[m], right[0], right[1]);
+        ptx::mma<bf16>(result.at[m][n / 8 + 1], left[m], right[2], right[3]);
       }
     }
   }

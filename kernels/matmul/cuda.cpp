@@ -4,6 +4,7 @@
 #include <cublasLt.h>
 
 #include <memory>
+#include <vector>
 
 #include "kernels/core/check.h"
 #include "kernels/core/error.h"
@@ -91,17 +92,19 @@ void run(const Cuda& cuda, const Matmul& args) {
   preference.set(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, alignment(addend));
   preference.set(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, alignment(args.result));
 
-  cublasLtMatmulHeuristicResult_t choice{};
+  std::vector<cublasLtMatmulHeuristicResult_t> proposals(options.algorithm + 1);
   int found = 0;
   check(cublasLtMatmulAlgoGetHeuristic(cuda.blas, operation.get(), a.get(), b.get(), c.get(),
-                                       d.get(), preference.get(), 1, &choice, &found));
+                                       d.get(), preference.get(), options.algorithm + 1,
+                                       proposals.data(), &found));
   require(found > 0, "cuBLASLt has no algorithm for {} times {} in {}", to_string(args.a),
           to_string(args.b), to_string(args.a.dtype));
   // A product in place must name one descriptor twice.
   auto* const addend_layout = addend.data == args.result.data ? d.get() : c.get();
   check(cublasLtMatmul(cuda.blas, operation.get(), &options.alpha, args.b.data, a.get(),
                        args.a.data, b.get(), &beta, addend.data, addend_layout, args.result.data,
-                       d.get(), &choice.algo, cuda.workspace, Cuda::kWorkspaceBytes, cuda.stream));
+                       d.get(), &proposals[found - 1].algo, cuda.workspace, Cuda::kWorkspaceBytes,
+                       cuda.stream));
 }
 
 }  // namespace dither::kernels

@@ -12,11 +12,12 @@ struct MatmulOptions {
   float alpha = 1;
   float beta = 1;
   bool symmetric = false;  // the result is, but for rounding, so one triangle may stand for both
+  int algorithm = 0;       // its place among those that cuBLASLt proposes
 };
 
 struct Matmul {
   static constexpr const char* kName = "matmul";
-  static constexpr Source kSource{"matmul", "cuda.cpp", "cublaslt"};
+  static constexpr Source kSource{"matmul", "cuda.cpp"};
   In a, b;
   In addend;  // optional; may be the result itself
   Out result;

@@ -1,3 +1,5 @@
+#include <numeric>
+
 #include "kernels/core/parallel.h"
 #include "kernels/muon/math.h"
 #include "kernels/weights/descend.h"
@@ -5,29 +7,35 @@
 namespace dither::kernels {
 
 void run(const Cpu&, const MuonMomentum& args) {
-  const float beta = args.beta;
+  const MomentumRule rule(args);
   sum_each_slice(args.gradient, args.partials, [&](Place start, Index length) {
     const float* gradient = args.gradient.at<float>(start);
     float* momentum = args.momentum.at<float>(start);
-    float sum = 0;
-#pragma omp simd reduction(+ : sum)
-    for (Index i = 0; i < length; ++i) {
-      momentum[i] = with_momentum(gradient[i], momentum[i], beta);
-      const float u = with_momentum(gradient[i], momentum[i], beta);
-      sum += u * u;
+    float* x = args.x.at<float>(start);
+    if (args.gradient_squares) {
+      const Index row = start.batch * args.x.rows + start.row;
+      args.gradient_squares.at<float>()[row * args.partials.cols + start.col / kSlice] =
+          sum_of_squares(gradient, length);
     }
-    return sum;
+    float squares = 0;
+#pragma omp simd reduction(+ : squares)
+    for (Index i = 0; i < length; ++i) {
+      x[i] = rule.step(gradient[i], momentum[i]);
+      squares += x[i] * x[i];
+    }
+    const float share = 1 / divisor(squares);
+    for (Index i = 0; i < length; ++i) x[i] *= share;
+    return squares;
   });
 }
 
 void run(const Cpu&, const MuonNormalise& args) {
-  const float beta = args.beta;
   for_each_slice(args.x, [&](Place start, Index length) {
-    const float* gradient = args.gradient.at<float>(start);
-    const float* momentum = args.momentum.at<float>(start);
-    const float share = inverse_norm(args, start);
+    const float* partials = args.partials.at<float>({0, start.batch * args.x.rows + start.row});
+    const float share = divisor(partials[start.col / kSlice]) /
+                        divisor(std::accumulate(partials, partials + args.partials.cols, 0.0F));
     float* x = args.x.at<float>(start);
-    for (Index i = 0; i < length; ++i) x[i] = with_momentum(gradient[i], momentum[i], beta) * share;
+    for (Index i = 0; i < length; ++i) x[i] *= share;
   });
 }
 

@@ -4,13 +4,22 @@
 
 namespace dither::kernels {
 
-// g + β m: the new momentum from the old one, and Nesterov's u from the new one.
-DITHER_PORTABLE float with_momentum(float gradient, float momentum, float beta) {
-  return gradient + beta * momentum;
-}
+struct MomentumRule {
+  float clip, beta;
+  bool nesterov;
 
-DITHER_PORTABLE float inverse_norm(const MuonNormalise& args, Place place) {
-  return 1 / (*args.norms.at<float>({place.batch, place.row}) + 1e-7F);
-}
+  DITHER_PORTABLE explicit MomentumRule(const MuonMomentum& args)
+      : clip(args.clipping.factor()), beta(args.beta), nesterov(args.nesterov) {}
+
+  // Updates the momentum, and returns u.
+  DITHER_PORTABLE float step(float gradient, float& momentum) const {
+    gradient *= clip;
+    momentum = gradient + beta * momentum;
+    return nesterov ? gradient + beta * momentum : momentum;
+  }
+};
+
+// What values with this sum of squares are divided by.
+DITHER_PORTABLE float divisor(float squares) { return sqrtf(squares) + 1e-7F; }
 
 }  // namespace dither::kernels

@@ -3,7 +3,8 @@
 //   m ← β m + g;   u = g + β m;   X = u / (‖u‖ + ε);   W ← W − rate · scale · NewtonSchulz(X)
 //
 // Views are [layers, matrices in a weight, values in a matrix]. X is fp16 on CUDA, where u could
-// overflow or vanish, so u is never stored: it is formed once for its norm and once more for X.
+// overflow or vanish. So each slice is first stored at a norm of its own, and rescaled in place
+// once the matrix's norm is known.
 #pragma once
 
 #include "kernels/core/context.h"
@@ -16,17 +17,19 @@ struct MuonMomentum {
   static constexpr Source kSource{"muon"};
   In gradient;
   Out momentum;
-  Out partials;  // of Σ u²: slice_count(gradient), dense
+  Out x;                 // u / (its slice's norm + ε)
+  Out partials;          // of Σ u²: slice_count(gradient), dense
+  Out gradient_squares;  // optional: the same of Σ g²
+  Clipping clipping;
   float beta;
+  bool nesterov;  // without it, u = m
 };
 
 struct MuonNormalise {
   static constexpr const char* kName = "muon_normalise";
   static constexpr Source kSource{"muon"};
-  In gradient, momentum;
-  In norms;  // fp32 [layers, matrices, 1]
+  In partials;
   Out x;
-  float beta;
 };
 
 // result = x + value · I, for a batch of square matrices.

@@ -19,7 +19,7 @@ void for_each_head(const Args& args, const Body& body) {
   parallel_for(args.qk.batch * args.qk.rows, [&](Index row) {
     const Index image = row / args.qk.rows;
     const Index token = row % args.qk.rows;
-    for (Index head = 0; head < args.inverse_rms.cols; ++head) {
+    for (Index head = 0; head < args.qk.cols / args.head_dim; ++head) {
       const Index col = head * args.head_dim;
       body(Place{image, token, col}, Place{image, token, head},
            rotations.at<float>({0, token, col % rotations.cols}));
@@ -34,7 +34,7 @@ void run(const Cpu&, const QkRope& args) {
   for_each_head(args, [&](Place values, Place head, const float* turn) {
     float* u = args.qk.at<float>(values);
     const float inverse_rms = qk_inverse_rms(mean_product(u, u, size));
-    *args.inverse_rms.at<float>(head) = inverse_rms;
+    if (args.inverse_rms) *args.inverse_rms.at<float>(head) = inverse_rms;
 #pragma omp simd
     for (Index i = 0; i < size; i += 2) qk_rope(u[i], u[i + 1], inverse_rms, turn[i], turn[i + 1]);
   });

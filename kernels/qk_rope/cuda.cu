@@ -42,7 +42,9 @@ __global__ void qk_rope_forward(DITHER_ARGS QkRope args) {
 #pragma unroll
     for (int i = 0; i < kPack; i += 2) qk_rope(u[i], u[i + 1], inverse_rms, turn[i], turn[i + 1]);
     store(args.qk.at<bf16>(mine.values(side)), u);
-    if (mine.q.col % kHeadDim == 0) *args.inverse_rms.at<float>(mine.head(side)) = inverse_rms;
+    if (args.inverse_rms && mine.q.col % kHeadDim == 0) {
+      *args.inverse_rms.at<float>(mine.head(side)) = inverse_rms;
+    }
   }
 }
 

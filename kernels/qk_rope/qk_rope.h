@@ -15,7 +15,7 @@ struct QkRope {
   static constexpr Source kSource{"qk_rope"};
   Out qk;           // [images, tokens, 2·width]: q's heads, then k's
   In rotations;     // fp32 [1, tokens, width]: (cos θ, sin θ) for each pair
-  Out inverse_rms;  // fp32 [images, tokens, 2·heads]
+  Out inverse_rms;  // fp32 [images, tokens, 2·heads]; absent if no backward pass follows
   Index head_dim;
 };
 

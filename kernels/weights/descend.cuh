@@ -12,22 +12,22 @@ class WeightPack {
   __device__ WeightPack(const WeightUpdate& weights, Place place)
       : weights_(weights),
         place_(place),
-        ema_rate_(weights.now().ema_rate),
+        descent_(weights),
         master_(load(weights.master.at<float>(place))),
-        ema_(ema_rate_ == 1 ? Pack{} : load(weights.ema.at<float>(place))) {}
+        ema_(descent_.reads_average() ? load(weights.ema.at<float>(place)) : Pack{}) {}
 
-  __device__ void descend(const Pack& step) const {
-    const Pack next = make_pack([&](int i) { return master_[i] - step[i]; });
-    store(weights_.master.at<float>(place_), next);
-    store(weights_.rounded.at<bf16>(place_), next);
-    store(weights_.ema.at<float>(place_),
-          make_pack([&](int i) { return moving_average(ema_[i], next[i], ema_rate_); }));
+  __device__ void descend(const Pack& step) {
+#pragma unroll
+    for (int i = 0; i < kPack; ++i) descent_(master_[i], ema_[i], step[i]);
+    store(weights_.master.at<float>(place_), master_);
+    store(weights_.rounded.at<bf16>(place_), master_);
+    store(weights_.ema.at<float>(place_), ema_);
   }
 
  private:
   const WeightUpdate& weights_;
   Place place_;
-  float ema_rate_;
+  Descent descent_;
   Pack master_, ema_;
 };
 

@@ -9,12 +9,9 @@ template <class Step>
 void descend(const WeightUpdate& weights, Place start, Index length, const Step& step) {
   float* master = weights.master.at<float>(start);
   float* ema = weights.ema.at<float>(start);
-  const float rate = weights.now().ema_rate;
+  const Descent descent(weights);
 #pragma omp simd
-  for (Index i = 0; i < length; ++i) {
-    master[i] -= step(i);
-    ema[i] = moving_average(ema[i], master[i], rate);
-  }
+  for (Index i = 0; i < length; ++i) descent(master[i], ema[i], step(i));
 }
 
 }  // namespace dither::kernels

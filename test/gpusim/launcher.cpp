@@ -24,6 +24,8 @@ Runs a CUDA program without a GPU, by interpreting its PTX and checking every me
 
   --arch sm_80|sm_90     the GPU to pose as: its instructions and limits (default: sm_80)
   --gpus N               how many GPUs to report, each for a process of its own (default: 1)
+  --multiprocessors N    how many to report (default: as many as that GPU has)
+  --name-suffix TEXT     added to its name, for programs that act otherwise under gpusim
   --stats FILE           write each launch's bytes, FLOPs and bank conflicts there, as JSON
   --copies lazy|eager    asynchronous copies land as late as they can, or at once (default: lazy)
   --seed N               run warps in a random order, unless N is 0 (default: 0)
@@ -54,6 +56,8 @@ char** apply_options(char** arguments) {
   std::map<std::string_view, Setting> settings{
       {"--arch", {gpusim::kArchVariable, std::string(gpusim::kArchs.front().name)}},
       {"--gpus", {gpusim::kGpusVariable, "1"}},
+      {"--multiprocessors", {gpusim::kMultiprocessorsVariable, ""}},
+      {"--name-suffix", {gpusim::kSuffixVariable, ""}},
       {"--copies", {gpusim::kCopiesVariable, "lazy"}},
       {"--seed", {gpusim::kSeedVariable, "0"}},
       {"--shared-base", {gpusim::kSharedBaseVariable, "1024"}},
@@ -80,6 +84,7 @@ char** apply_options(char** arguments) {
   // These refuse a bad value now.
   gpusim::arch();
   gpusim::gpu_count();
+  gpusim::multiprocessor_count();
   if (!gpusim::settings().stats_path.empty()) gpusim::create_stats_file();
   return arguments;
 }

@@ -67,7 +67,7 @@ void check_ada_norm(Shape shape, Norm norm, bool has_branch, bool has_later_read
 
   const Tensor d_x = blank(shape);
   const Tensor d_branch = has_branch ? blank(shape) : Tensor{};
-  const Index slabs = ceil_div(shape.rows, AdaNormBackward::kSlab);
+  const Index slabs = AdaNormBackward::slabs_for(shape);
   const Tensor partials = blank({shape.batch, slabs, 3 * width}, DType::f32);
   launch(AdaNormBackward{in(stream), in(part(modulations, kGate)), in(addend),
                          in(part(modulations, kScale)), in(moments), in(put(d_y)),

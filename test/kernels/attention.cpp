@@ -1,9 +1,8 @@
-#include "kernels/attention/attention.h"
-
 #include <algorithm>
 #include <numeric>
 
-#include "test/support/rig.h"
+#include "kernels/attention/hopper.h"
+#include "test/support/variants.h"
 #include "tools/measure/row_error.h"
 
 namespace dither::test {
@@ -44,12 +43,16 @@ Result reference(const Array& qkv, const Array& d_out, Index dim) {
   return result;
 }
 
-Result run_kernels(const Tensor& qkv, const Tensor& d_out, Index dim) {
+// Runs the test that calls it again for the short forward kernel, where there is one.
+bool takes_short_kernel() { return family_under_test() == Family::hopper && GENERATE(false, true); }
+
+Result run_kernels(const Tensor& qkv, const Tensor& d_out, Index dim, bool on_hopper) {
   const Tensor result = blank(d_out.shape());
   const Tensor d_qkv = blank(qkv.shape());
   const Shape statistics = attention_statistics(result, dim);
   const Tensor log_sums = blank(statistics, DType::f32);
-  launch(Attention{in(qkv), out(result), out(log_sums), dim});
+  const Attention forward{in(qkv), out(result), out(log_sums), dim};
+  on_hopper&& qkv.rows <= kShortTokens ? launch(ShortAttention{forward}) : launch(forward);
   launch(AttentionBackward{in(qkv), in(result), in(log_sums), in(d_out),
                            out(blank(statistics, DType::f32)), out(d_qkv), dim});
   return {fetch(result), fetch(d_qkv)};
@@ -58,7 +61,7 @@ Result run_kernels(const Tensor& qkv, const Tensor& d_out, Index dim) {
 // In bf16, a rounding's error is typically 0.4 of the unit. The output has two in it; a gradient
 // has two, and a third through the rounded output.
 void check_against_reference(const Array& qkv, const Array& d_out, Index dim) {
-  const Result got = run_kernels(put(qkv), put(d_out), dim);
+  const Result got = run_kernels(put(qkv), put(d_out), dim, takes_short_kernel());
   const Result expected = reference(qkv, d_out, dim);
   CHECK(worst_row_error(got.out.values, expected.out.values, dim) < (on_cuda() ? 0x1p-8 : 2e-6));
   CHECK(worst_row_error(got.d_qkv.values, expected.d_qkv.values, dim) <
@@ -89,7 +92,7 @@ TEST_CASE("attention is right where exp(score) leaves fp32's range", "[kernels]"
     qkv(0, token, 64) = 32;
   }
   const Array d_out = normals({1, 41, 64}, 2);
-  const Result got = run_kernels(put(qkv), put(d_out), 64);
+  const Result got = run_kernels(put(qkv), put(d_out), 64, takes_short_kernel());
   const Result expected = reference(qkv, d_out, 64);
   // fp32 holds a score of 128 to 1e-5, and the large coordinate multiplies dS's rounding by 32.
   CHECK(worst_row_error(got.out.values, expected.out.values, 64) < (on_cuda() ? 0x1p-8 : 1e-4));
@@ -99,8 +102,9 @@ TEST_CASE("attention is right where exp(score) leaves fp32's range", "[kernels]"
 TEST_CASE("attention gives the same bits each time", "[kernels]") {
   const Tensor qkv = put(normals({2, 200, 384}, 1));
   const Tensor d_out = put(normals({2, 200, 128}, 2));
-  const Result first = run_kernels(qkv, d_out, 64);
-  const Result second = run_kernels(qkv, d_out, 64);
+  const bool on_hopper = takes_short_kernel();
+  const Result first = run_kernels(qkv, d_out, 64, on_hopper);
+  const Result second = run_kernels(qkv, d_out, 64, on_hopper);
   CHECK((first.out.values == second.out.values));
   CHECK((first.d_qkv.values == second.d_qkv.values));
 }
@@ -114,8 +118,9 @@ TEST_CASE("offsets past 2^31", "[kernels][large]") {
                             .repeated(2, kFar);
   put_into(spread, qkv);
   const Tensor d_out = put(normals({2, 9, 64}, 2));
-  CHECK((run_kernels(spread, d_out, 64).d_qkv.values ==
-         run_kernels(put(qkv), d_out, 64).d_qkv.values));
+  const bool on_hopper = takes_short_kernel();
+  CHECK((run_kernels(spread, d_out, 64, on_hopper).d_qkv.values ==
+         run_kernels(put(qkv), d_out, 64, on_hopper).d_qkv.values));
 }
 
 }  // namespace

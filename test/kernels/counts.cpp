@@ -6,7 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "kernels/attention/attention.h"
-#include "test/support/rig.h"
+#include "test/support/variants.h"
 #include "tools/measure/cases.h"
 
 namespace dither::test {
@@ -17,6 +17,9 @@ constexpr DitConfig kWhole{
     .heads = 4, .head_dim = 128, .layers = 1, .image_size = 256, .classes = 1};
 constexpr DitConfig kRagged{
     .heads = 1, .head_dim = 64, .layers = 2, .image_size = 144, .patch_size = 16, .classes = 1};
+// The most tokens for the short attention.
+constexpr DitConfig kShort{
+    .heads = 1, .head_dim = 128, .layers = 1, .image_size = 256, .classes = 1};
 
 // The rows that running the launch adds: one for each of its kernels.
 nlohmann::json rows_of(const Launch& launch) {
@@ -42,7 +45,8 @@ Index known_excess(const Launch& launch) {
                         }).tensor.bytes();
   // The first step has no average to read, and each optimizer skips the other's rates.
   if (name == "adam") return -largest - 4;
-  if (name == "muon_apply") return -largest - 8;
+  if (name == "muon_apply" || std::string_view(launch.section) == kApplySection)
+    return -largest - 8;
   // Only the low half of the step's number is used.
   if (name == "noised_patches") return -4;
   // With one class, one row of the padded table is used.
@@ -54,21 +58,31 @@ Index known_excess(const Launch& launch) {
   return view(0).bytes() + view(3).bytes() + 2 * statistics;
 }
 
+// Our own products are slow to interpret at the larger sizes, and show nothing new there.
+bool worth_counting(const DitConfig& model, const Variation& variation) {
+  if (variation.name == "portable") return family_under_test() != Family::hopper;
+  return !variation.name.starts_with("cublaslt") && model.heads < kWhole.heads;
+}
+
 TEST_CASE("launches move the bytes and do the FLOPs that they declare", "[.counts]") {
-  for (const DitConfig& model : {kRagged, kWhole}) {
+  for (const DitConfig& model : {kRagged, kShort, kWhole}) {
+    Variations variations(family_under_test(), std::nullopt);
     for (const Case& one : cases(model, 2)) {
-      const Trial trial(device(), one.recipe);
-      for (const Launch& launch : trial.launches()) {
-        const nlohmann::json rows = rows_of(launch);
-        const auto sum = [&](const char* key) {
-          Index total = 0;
-          for (const auto& row : rows) total += row.at(key).get<Index>();
-          return total;
-        };
-        INFO(one.name << " at width " << model.width() << ": " << launch.name << " " << rows);
-        CHECK(sum("tensor_flops") == launch.flops);
-        CHECK(sum("loop_bank_conflicts") == 0);
-        CHECK(sum("unique_bytes") == launch.bytes() + known_excess(launch));
+      for (const Variation& variation : variations.of(device(), one.recipe)) {
+        if (!worth_counting(model, variation)) continue;
+        const Trial trial(device(), one.recipe, variation.kernels);
+        for (const Launch& launch : trial.launches()) {
+          const nlohmann::json rows = rows_of(launch);
+          const auto sum = [&](const char* key) {
+            Index total = 0;
+            for (const auto& row : rows) total += row.at(key).get<Index>();
+            return total;
+          };
+          INFO(one.name << " at width " << model.width() << ": " << launch.name << " " << rows);
+          CHECK(sum("tensor_flops") == launch.flops);
+          CHECK(sum("loop_bank_conflicts") == 0);
+          CHECK(sum("unique_bytes") == launch.bytes() + known_excess(launch));
+        }
       }
     }
   }

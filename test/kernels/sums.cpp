@@ -8,18 +8,17 @@ namespace {
 
 using namespace kernels;
 
-TEST_CASE("the norm of each row", "[kernels]") {
+TEST_CASE("the squared norm of each row", "[kernels]") {
   const Shape shape =
       GENERATE(Shape{1, 1, 8}, Shape{1, 3, 2 * kSlice + 40}, Shape{1, 1, 258 * kSlice});
   const Array x = normals(shape, 1, DType::f32);
   Array norms({shape.rows});
   each_place(shape, [&](Index, Index r, Index c) { norms(r) += std::pow(x(0, r, c), 2); });
-  for (double& norm : norms.values) norm = std::sqrt(norm);
 
   const Tensor partials = blank({1, shape.rows, slices_per_row(shape)}, DType::f32);
   const Tensor result = blank(norms, DType::f32);
   launch(SumSquares{in(put(x, DType::f32)), out(partials)});
-  launch(Sum{in(partials), out(result), true});
+  launch(Sum{in(partials), out(result)});
   check_rounded_once(result, norms, 1e-6);
 }
 

@@ -57,7 +57,15 @@ inline Out out(const Tensor& tensor) { return {tensor, tensor.data()}; }
 
 template <class Args>
 void launch(const Args& args) {
-  std::visit([&](const auto& context) { run(context, args); }, device().context(Queue::compute));
+  std::visit(
+      [&]<class Where>(const Where& where) {
+        if constexpr (std::is_same_v<Where, Cuda> || requires { run(where, args); }) {
+          run(where, args);
+        } else {
+          FAIL(args.kName << " needs a GPU");
+        }
+      },
+      device().context(Queue::compute));
   device().finish();
 }
 

@@ -3,8 +3,8 @@
 
 #include "engine/launches.h"
 #include "models/sampler.h"
-#include "test/support/rig.h"
 #include "test/support/scratch.h"
+#include "test/support/variants.h"
 #include "tools/measure/agreement.h"
 #include "tools/measure/polar.h"
 #include "tools/measure/timing.h"
@@ -78,6 +78,7 @@ TEST_CASE("bench optimizer sets three optimizers side by side", "[bench]") {
     CHECK(muon["polar_distance"] < 0.15);
   }
   CHECK(gram["flops"] < plain["flops"]);
+  CHECK(figures["muon_gram_variants"].back()["variant"] == (on_cuda() ? "ampere" : "cpu"));
 
   REQUIRE(figures["steps"].size() == 12);
   const Figures& last = figures["steps"].back();
@@ -118,22 +119,23 @@ TEST_CASE("one wrong row fails a check", "[bench]") {
                          copy(trial.program(), source.batches(7, 1), target.batches(8, 1));
                        trial.result("y", target, 0x1p-8);
                      }};
-  CHECK(agreement(device(), *open_cpu(), planted)["verdict"] == (faulty ? "WRONG" : "ok"));
+  CHECK(agreement(device(), *open_cpu(), planted, {{}})[0]["verdict"] == (faulty ? "WRONG" : "ok"));
 }
 
 TEST_CASE("every kernel of training and sampling has a case", "[bench]") {
   const StepSettings settings{.model = {.heads = 1, .layers = 1, .image_size = 32},
                               .optimizer = {.muon = true},
                               .batch_size = 2};
-  const TrainingStep step(settings, device().backend());
-  const Sampler sampler(device(), step.model, 2);
+  TrainingStep step(settings, device().backend());
+  step.kernels = {GENERATE(from_range(std::vector{Family::portable, family_under_test()}))};
+  const Sampler sampler(device(), step.model, 2, {}, step.kernels);
   std::set<std::string> unchecked;
   for (const Program& program : {step.trace(1), sampler.executor().program()}) {
-    for (const Launch& launch : program.launches()) unchecked.insert(launch.name);
+    for (const Launch& launch : program.launches()) unchecked.insert(launch.name + launch.source);
   }
   for (const Case& one : cases(settings.model, 2)) {
-    const Trial trial(device(), one.recipe);
-    for (const Launch& launch : trial.launches()) unchecked.erase(launch.name);
+    const Trial trial(device(), one.recipe, step.kernels);
+    for (const Launch& launch : trial.launches()) unchecked.erase(launch.name + launch.source);
   }
   CAPTURE(unchecked);
   CHECK(unchecked.empty());
@@ -176,6 +178,12 @@ TEST_CASE("a mistake in a benchmark's flags is named", "[host]") {
       Mistake{"optimizer --batch-sizes 4,,8", "--batch-sizes takes a whole number"},
       Mistake{"optimizer --shapes 64", "ROWSxCOLUMNS"},
       Mistake{"optimizer --shapes 999x65536x65536 --max-memory 0.02", "GiB of memory are needed"},
+      Mistake{"step --kernels hopper --max-memory 0.02", "needs compute capability 9.0"},
+      Mistake{"step --beta2 1", "--beta2 takes a number from 0 to below 1"},
+      Mistake{"step --ema-decay 0.9,0.9", "has 0.9 twice"},
+      Mistake{"step --ns-coefficients 3,-4", "three numbers for each step"},
+      Mistake{"step --ns-coefficients 3,4,2 --max-memory 0.02", "a singular value grows to"},
+      Mistake{"step --clip-norm 0 --max-memory 0.02", "would leave no gradient"},
       Mistake{"step --out nowhere/x.json", "nowhere"},
       Mistake{"kernels --only nothing", "there are: attention, "});
   const Outcome outcome = dither("bench " + mistake.first, "");

@@ -24,7 +24,7 @@ double sum(const Json& rows, const char* column, const char* key = "", const cha
 }
 
 TEST_CASE("DiT-L's plan has the recipe's products, and its parts add up", "[host]") {
-  const Json figures = plan("--muon");
+  const Json figures = plan("--muon --kernels portable");
   CHECK(figures["parameters"] == 464'723'968);
 
   // Each weight takes part in three products, but for the two whose inputs have no gradient.
@@ -49,19 +49,40 @@ TEST_CASE("DiT-L's plan has the recipe's products, and its parts add up", "[host
 }
 
 TEST_CASE("a plan counts the tiles and triangles that are really computed", "[host]") {
-  const Json ragged = plan("--heads 1 --layers 1 --image-size 49 --patch-size 7 --batch-size 1");
+  const Json ragged =
+      plan("--kernels portable --heads 1 --layers 1 --image-size 49 --patch-size 7 --batch-size 1");
   CHECK(sum(ragged["kinds"], "flops", "name", "attention") == 2 * 2 * 128 * (128 * 64));
   CHECK(sum(ragged["kinds"], "flops", "name", "attention_backward") == 7 * 2 * 128 * (64 * 64));
 
   const auto newton_schulz = [](const std::string& words) {
-    return sum(plan("--muon --batch-size 1 " + words)["sections"], "flops", "section",
-               "newton_schulz");
+    return sum(plan("--kernels portable --muon --batch-size 1 " + words)["sections"], "flops",
+               "section", "newton_schulz");
   };
   const auto plain = [](double n, double m) { return 5 * 2 * (2 * n * n * m + n * n * n); };
   CHECK(newton_schulz("--newton-schulz plain") ==
         24 * (4 * plain(1024, 1024) + plain(1024, 5632) + plain(1024, 2816)));
   CHECK(newton_schulz("") < newton_schulz("--newton-schulz plain"));
   CHECK(newton_schulz("--device cpu") < newton_schulz(""));
+}
+
+TEST_CASE("on Hopper, DiT-L does the same work in fewer bytes", "[host]") {
+  const Json hopper = plan("--muon"), portable = plan("--muon --card a100");
+  CHECK(hopper["model_flops"] == portable["model_flops"]);
+  CHECK(hopper["bytes"] < 335e9);
+  CHECK(hopper["memory_bytes"] < portable["memory_bytes"]);
+  CHECK(sum(hopper["kinds"], "flops", "phase", "update") < 4.7e12);
+  // Every product of a block is our own, but for the condition's gradient, which sums in fp32.
+  const auto by_library = [](const std::string& layers) {
+    return std::ranges::count_if(
+        plan("--muon --layers " + layers)["launches"],
+        [](const Json& launch) { return launch["source"] == "kernels/matmul/cuda.cpp"; });
+  };
+  CHECK(by_library("2") - by_library("1") == 1);
+  CHECK(dither("plan", "--device cuda --card a100 --kernels hopper").says("does not run on"));
+}
+
+TEST_CASE("a narrow model's Newton-Schulz is one launch", "[host]") {
+  CHECK(sum(plan("--muon --heads 2")["sections"], "count", "section", "newton_schulz") == 1);
 }
 
 TEST_CASE("a plan names each weight's optimizer and rate, and files that exist", "[host]") {
@@ -92,9 +113,9 @@ TEST_CASE("DiT-L fits 80 GB in one pass, and 24 GB in micro-batches", "[host]") 
 }
 
 TEST_CASE("a plan shares out images, blocks and the optimizer", "[host]") {
-  const Json alone = plan("--muon --gpus 1")["ranks"][0];
+  const Json alone = plan("--kernels portable --muon --gpus 1")["ranks"][0];
   const int gpus = GENERATE(6, 8, 32);
-  const Json figures = plan("--muon --gpus " + std::to_string(gpus));
+  const Json figures = plan("--kernels portable --muon --gpus " + std::to_string(gpus));
   const Json& ranks = figures["ranks"];
   CHECK(sum(ranks, "images") == 256);
   CHECK(sum(ranks, "blocks") == 24);

@@ -5,7 +5,7 @@
 #include "tools/measure/cases.h"
 #include "tools/measure/tally.h"
 #include "tools/measure/yardstick.h"
-#include "tools/settings.h"
+#include "tools/tuning/choose.h"
 
 namespace dither {
 namespace {
@@ -42,17 +42,25 @@ class BenchKernels final : public Command {
     const std::unique_ptr<Device> device = open_device(settings_);
     const Roofline ceilings = measure_ceilings(*device);
     Figures figures = describe_device(*device, ceilings);
+    Variations variations(family_at_hand(*device, settings_), settings_.forced_family());
     for (const Case& one : chosen) {
-      add_rows(figures["kernels"], *device, ceilings, one);
-      output_.save(figures);
+      std::set<std::string> seen;
+      for (const Variation& variation : variations.of(*device, one.recipe)) {
+        const double ms =
+            add_rows(figures["kernels"], *device, ceilings, one, variation.kernels, seen);
+        figures["cases"].push_back({{"case", one.name}, {"variant", variation.name}, {"ms", ms}});
+        output_.save(figures);
+      }
     }
     output_.print(figures);
     return kSuccess;
   }
 
  private:
-  void add_rows(Figures& rows, Device& device, const Roofline& ceilings, const Case& one) const {
-    const Trials trials = rotation(device, one.recipe);
+  // One for each kind of launch that is not yet `seen`. Returns the time of all launches.
+  double add_rows(Figures& rows, Device& device, const Roofline& ceilings, const Case& one,
+                  const KernelChoices& kernels, std::set<std::string>& seen) const {
+    const Trials trials = rotation(device, one.recipe, kernels);
     warn_if_slow(device, trials[0]->executor().program(), kWarmUps + repeats_);
     const auto copies = static_cast<double>(trials.size());
     const std::vector<Timings> timings = time_launches(device, trials, repeats_);
@@ -60,13 +68,15 @@ class BenchKernels final : public Command {
         one.name == "attention" ? time_cudnn_attention(device, trials, model_.head_dim, repeats_)
                                 : std::map<std::string, double>{};
 
-    std::set<std::string> seen;
+    double total = 0;
     for (std::size_t i = 0; i < timings.size(); ++i) {
       const Launch& launch = trials[0]->launches()[i];
       const std::string shapes = shapes_of(launch);
-      if (!seen.insert(launch.name + shapes + launch.section).second) continue;
       const double ms = timings[i].median() / copies;
-      Figures row{{"case", one.name}, {"name", launch.name}, {"variant", launch.variant}};
+      total += ms;
+      if (!seen.insert(launch.name + shapes + launch.section + launch.scope.variant).second)
+        continue;
+      Figures row{{"case", one.name}, {"name", launch.name}, {"variant", launch.scope.variant}};
       row.update(spread("ms", timings[i], copies));
       row.update(
           {{"floor_ms", ceilings.floor_ms(launch)},
@@ -77,6 +87,7 @@ class BenchKernels final : public Command {
            {"shapes", shapes}});
       rows.push_back(row);
     }
+    return total;
   }
 
   std::string only_;

@@ -8,6 +8,8 @@
 #include "tools/measure/bench.h"
 #include "tools/measure/steps.h"
 #include "tools/measure/update_cost.h"
+#include "tools/measure/variations.h"
+#include "tools/tuning/choose.h"
 
 namespace dither {
 namespace {
@@ -19,8 +21,8 @@ struct Contender {
 // Adam comes first, as what the others' overhead is over.
 const std::array kContenders{
     Contender{"adam", {}},
-    Contender{"muon_plain", {.muon = true, .newton_schulz = NewtonSchulzForm::plain}},
-    Contender{"muon_gram", {.muon = true, .newton_schulz = NewtonSchulzForm::gram}},
+    Contender{"muon_plain", {.muon = true, .newton_schulz = {NewtonSchulzForm::plain}}},
+    Contender{"muon_gram", {.muon = true, .newton_schulz = {NewtonSchulzForm::gram}}},
 };
 using UpdateTimes = std::array<double, kContenders.size()>;
 
@@ -89,21 +91,58 @@ class BenchOptimizer final : public Command {
     return models;
   }
 
-  UpdateTimes compare(const std::string& name, const WeightMaker& weights) {
+  // Those that training would take. Matrices that are no model's have no trials.
+  KernelChoices kernels_for(const std::optional<DitConfig>& model, const Trial::Recipe& update,
+                            const OptimizerConfig& config) const {
+    if (!model)
+      return untried_kernels(settings_.device, family_at_hand(*device_, settings_.device));
+    TuningJob job{.model = *model, .optimizer = config, .batches = {1}};
+    job.model.layers = ceil_div(model->layers, device_->ranks().count);
+    job.choices = Trial::choices(*device_, update);
+    return choose_kernels(*device_, settings_.device, job);
+  }
+
+  void compare_variants(const std::string& name, const WeightMaker& weights,
+                        const OptimizerConfig& config) {
+    Variations variations(family_at_hand(*device_, settings_.device),
+                          settings_.device.forced_family());
+    for (const Variation& variation : variations.of(*device_, updating(weights, config))) {
+      const UpdateCost cost =
+          measure_update(*device_, weights, config, variation.kernels, repeats_);
+      Figures row{{"weights", name}, {"variant", variation.name}};
+      row.update(describe(cost));
+      add_row("muon_gram_variants", row);
+    }
+  }
+
+  static Trial::Recipe updating(const WeightMaker& weights, const OptimizerConfig& config) {
+    return [=](Trial& trial) { trial.update(weights(trial), config); };
+  }
+
+  static Figures describe(const UpdateCost& cost) {
+    Figures row = spread("update_ms", cost.whole);
+    for (const std::string section : Optimizer::kSections) {
+      row[section + "_ms"] =
+          cost.sections.contains(section) ? Figures(cost.sections.at(section).median()) : Figures();
+    }
+    row.update({{"launches", cost.total.launches},
+                {"flops", cost.total.flops},
+                {"bytes", cost.total.bytes}});
+    return row;
+  }
+
+  UpdateTimes compare(const std::string& name, const WeightMaker& weights,
+                      const std::optional<DitConfig>& model = {}) {
     UpdateTimes times{};
     PolarDistance distance;
     for (std::size_t i = 0; i < kContenders.size(); ++i) {
       const auto& [optimizer, config] = kContenders[i];
-      const UpdateCost cost = measure_update(*device_, weights, config, repeats_);
+      const UpdateCost cost =
+          measure_update(*device_, weights, config,
+                         kernels_for(model, updating(weights, config), config), repeats_);
       Figures row{{"weights", name}, {"optimizer", optimizer}};
-      row.update(spread("update_ms", cost.whole));
-      for (const std::string section : Optimizer::kSections) {
-        row[section + "_ms"] = cost.sections.contains(section)
-                                   ? Figures(cost.sections.at(section).median())
-                                   : Figures();
-      }
-      row.update({{"flops", cost.flops},
-                  {"state_memory_bytes", cost.state_bytes},
+      row.update(describe(cost));
+      row.update({{"state_memory_bytes", cost.state_bytes},
                   {"polar_distance", or_null(distance.worst(*device_, cost, config))}});
       // A step waits for the slowest rank.
       const std::vector<double> by_rank = team().share_value(cost.whole.median());
@@ -111,6 +150,7 @@ class BenchOptimizer final : public Command {
       add_row("updates", Figures::parse(team().share(row.dump())[slowest - by_rank.begin()]));
       times[i] = *slowest;
     }
+    compare_variants(name, weights, kContenders.back().config);
     return times;
   }
 
@@ -129,10 +169,12 @@ class BenchOptimizer final : public Command {
   // The gradients do not depend on the optimizer, nor the update on the batch, so each is timed
   // once.
   void compare_in_steps(const DitConfig& model) {
-    const UpdateTimes updates =
-        compare(fmt::format("width {}", model.width()), [&](Trial& trial) -> const Parameters& {
+    const UpdateTimes updates = compare(
+        fmt::format("width {}", model.width()),
+        [&](Trial& trial) -> const Parameters& {
           return trial.own<Dit>(model, trial.backend(), device_->ranks()).parameters();
-        });
+        },
+        model);
     for (const Index batch_size : batch_sizes_) {
       StepSettings settings = settings_;
       settings.model = model;

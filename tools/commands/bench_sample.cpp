@@ -4,6 +4,7 @@
 #include "tools/measure/profile.h"
 #include "tools/measure/tally.h"
 #include "tools/samples.h"
+#include "tools/tuning/choose.h"
 
 namespace dither {
 namespace {
@@ -27,7 +28,8 @@ class BenchSample final : public Command {
     const std::unique_ptr<Device> device = open_device(device_);
     const Roofline ceilings = measure_ceilings(*device);
     const Dit model(model_, device->backend());
-    Sampler sampler(*device, model, samples_.batch_size, device_.executor);
+    Sampler sampler(*device, model, samples_.batch_size, device_.executor,
+                    choose_sampling_kernels(*device, device_, model_, samples_.batch_size));
     const Program& program = sampler.executor().program();
     warn_if_slow(*device, program, repeats_ * samples_.steps);
     model.parameters().initialise(*device, 0, Parameters::Zeros::replace);

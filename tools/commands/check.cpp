@@ -1,7 +1,8 @@
 #include "kernels/core/error.h"
 #include "tools/commands/command.h"
 #include "tools/measure/agreement.h"
-#include "tools/settings.h"
+#include "tools/tuning/choose.h"
+#include "tools/tuning/worker.h"
 
 namespace dither {
 namespace {
@@ -14,16 +15,24 @@ constexpr Index kRaggedImages = 3;
 class Check final : public Command {
  public:
   Description describe() const override {
-    return {"check", "Hold every CUDA kernel against the CPU's, at ragged sizes and at a model's.",
-            "dither check --only attention"};
+    return {
+        "check",
+        "Hold every variant of every kernel against the CPU's, at ragged sizes and at a model's.",
+        "dither check --only attention"};
   }
 
   Flags flags() override {
     return Flags{only_flag(only_), batch_size_flag(batch_size_)} + output_.flags() +
-           model_flags(model_) + device_flags(device_);
+           model_flags(model_) + device_flags(device_) +
+           Flags{text_flag(kWorkerFlag, trials_, "JSON",
+                           "How --kernels auto starts its child processes")};
   }
 
   int run(const FlagValues&) override {
+    if (!trials_.empty()) {
+      run_trials(trials_);
+      return kSuccess;
+    }
     validate(model_);
     const auto suites = {std::pair{"ragged", cases(kRagged, kRaggedImages, only_)},
                          std::pair{"model", cases(model_, batch_size_, only_)}};
@@ -35,16 +44,19 @@ class Check final : public Command {
     Figures figures{{"device", gpu->name()}};
     Index wrong = 0;
     for (const auto& [sizes, suite] : suites) {
+      Variations variations(family_at_hand(*gpu, device_), device_.forced_family());
       for (const Case& one : suite) {
-        Figures row{{"sizes", sizes}};
         try {
-          row.update(agreement(*gpu, *cpu, one));
+          for (const Figures& result :
+               agreement(*gpu, *cpu, one, variations.of(*gpu, one.recipe))) {
+            wrong += result["verdict"] == "ok" ? 0 : 1;
+            figures["cases"].push_back({{"sizes", sizes}});
+            figures["cases"].back().update(result);
+          }
         } catch (const Error& error) {
           output_.print(figures);
           fail("{} at the {} sizes: {}", one.name, sizes, error.what());
         }
-        wrong += row["verdict"] == "ok" ? 0 : 1;
-        figures["cases"].push_back(row);
         output_.save(figures);
       }
     }
@@ -54,7 +66,7 @@ class Check final : public Command {
   }
 
  private:
-  std::string only_;
+  std::string only_, trials_;
   Index batch_size_ = StepSettings().batch_size;
   FigureOutput output_;
   DitConfig model_;

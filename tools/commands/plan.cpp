@@ -53,7 +53,7 @@ Figures work(const Program& program, const std::optional<Roofline>& roofline) {
     }
     Figures row{{"section", launch.section},
                 {"name", launch.name},
-                {"variant", launch.variant},
+                {"variant", launch.scope.variant},
                 {"source", launch.source}};
     row.update(cost(own));
     row["shapes"] = shapes_of(launch);
@@ -91,6 +91,7 @@ class Plan final : public Command {
     const Index room =
         std::min(card ? card->room() : open_cpu()->room(), settings_.device.memory_limit());
     require(gpus_ == 0 || card, "--gpus needs --device cuda");
+    if (card) settle_kernels(*card);
     const TrainingStep step(settings_, backend,
                             {0, static_cast<int>(std::max<Index>(gpus_, 1)), gpus_ > 0});
     const Index micro_batch = step.micro_batch_as_given();
@@ -113,6 +114,15 @@ class Plan final : public Command {
   }
 
  private:
+  // A plan tries nothing, so auto becomes a family.
+  void settle_kernels(const Card& card) {
+    using Kernels = DeviceSettings::Kernels;
+    Kernels& kernels = settings_.device.kernels;
+    require(kernels != Kernels::hopper || card.hopper, "--kernels hopper does not run on --card {}",
+            card.name);
+    if (kernels == Kernels::automatic) kernels = card.hopper ? Kernels::hopper : Kernels::portable;
+  }
+
   std::size_t card_ = 0;
   Index gpus_ = 0;
   FigureOutput output_;

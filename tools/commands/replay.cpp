@@ -7,6 +7,7 @@
 #include "tools/cluster/collect.h"
 #include "tools/cluster/team.h"
 #include "tools/commands/command.h"
+#include "tools/tuning/choose.h"
 
 namespace dither {
 namespace {
@@ -67,6 +68,7 @@ class Replay final : public Command {
             case_);
     if (!given.contains("steps")) steps_ = rows[0];
     if (!given.contains("batch-size")) settings_.batch_size = rows[1];
+    settings_.optimizer.schedule.end_by_default_at(steps_);
     const Batches batches = read_batches(file, steps_, settings_.batch_size, model);
 
     const std::unique_ptr<Device> device = open_device(settings_.device);
@@ -76,9 +78,10 @@ class Replay final : public Command {
     Trainer trainer(*device, settings_, probes);
     load_model(file, *device, trainer.model());
 
+    const KernelChoices sampling = choose_sampling_kernels(*device, settings_.device, model, most);
     SafetensorsWriter result;
     add_images(result, "sample", [&] {
-      Sampler sampler(*device, trainer.model(), most, settings_.device.executor);
+      Sampler sampler(*device, trainer.model(), most, settings_.device.executor, sampling);
       return sampler.sample(batches.of_step(batches.noise, 1), batches.of_step(batches.labels, 1),
                             sample_steps_);
     });
@@ -111,6 +114,7 @@ class Replay final : public Command {
     const Parameters& parameters = trainer.model().parameters();
     const PatchGrid grid = settings_.model.grid();
     std::vector<float> losses, norms;
+    std::map<std::string, std::vector<float>> updates;
     for (Index step = 1; step <= steps_; ++step) {
       trainer.send_batch(step, [&](const FlowBatch& batch) {
         device.upload(probes.noise, to_patches(batches.of_step(batches.noise, step), grid));
@@ -123,6 +127,7 @@ class Replay final : public Command {
       const StepResult outcome = trainer.finish_step();
       losses.push_back(outcome.loss);
       norms.push_back(outcome.gradient_norm);
+      for (const auto& [name, norm] : outcome.update_norms) updates[name].push_back(norm);
       if (step > 1) continue;
       add_images(result, "prediction",
                  [&] { return to_images(device.download<float>(probes.prediction), grid); });
@@ -132,6 +137,7 @@ class Replay final : public Command {
     }
     result.add("loss", {steps_}, losses);
     result.add("grad_norm", {steps_}, norms);
+    for (const auto& [name, values] : updates) result.add("update_norm." + name, {steps_}, values);
   }
 
   std::string case_, out_;

@@ -1,41 +1,39 @@
 #include "tools/measure/agreement.h"
 
-#include <fmt/format.h>
-
-#include <set>
-
 #include "tools/measure/row_error.h"
 
 namespace dither {
-namespace {
 
-std::string variants_of(const Trial& trial) {
-  std::set<std::string> variants;
-  for (const Launch& launch : trial.launches()) variants.insert(launch.variant);
-  return fmt::format("{}", fmt::join(variants, "+"));
-}
-
-}  // namespace
-
-Figures agreement(Device& gpu, Device& cpu, const Case& one) {
-  const Trial tried(gpu, one.recipe);
-  tried.executor().run();
-  const Trial reference(cpu, one.recipe);
-  reference.executor().run();
-
-  Figures worst;
-  double most = -1;
-  for (std::size_t i = 0; i < tried.results().size(); ++i) {
-    const auto& [name, tensor, limit] = tried.results()[i];
-    const double error = worst_row_error(
-        tried.values(tensor), reference.values(reference.results().at(i).tensor), tensor.cols);
-    if (error / limit <= most) continue;
-    most = error / limit;
-    worst = {{"case", one.name},     {"variant", variants_of(tried)},
-             {"worst_result", name}, {"error", error},
-             {"limit", limit},       {"verdict", error <= limit ? "ok" : "WRONG"}};
+Difference worst_difference(const Trial& trial, const Trial::Values& expected) {
+  Difference worst;
+  for (std::size_t i = 0; i < trial.results().size(); ++i) {
+    const auto& [name, tensor, limit] = trial.results()[i];
+    const double error = worst_row_error(trial.values(tensor), expected.at(i), tensor.cols);
+    if (error / limit >= worst.error / worst.limit) worst = {name, error, limit};
   }
   return worst;
+}
+
+Figures agreement(Device& gpu, Device& cpu, const Case& one,
+                  const std::vector<Variation>& variations) {
+  const Trial::Values expected = [&] {
+    const Trial reference(cpu, one.recipe);
+    reference.executor().run();
+    return reference.all_values();
+  }();
+  Figures rows = Figures::array();
+  for (const Variation& variation : variations) {
+    const Trial tried(gpu, one.recipe, variation.kernels);
+    tried.executor().run();
+    const Difference worst = worst_difference(tried, expected);
+    rows.push_back({{"case", one.name},
+                    {"variant", variation.name},
+                    {"worst_result", worst.result},
+                    {"error", worst.error},
+                    {"limit", worst.limit},
+                    {"verdict", worst.error <= worst.limit ? "ok" : "WRONG"}});
+  }
+  return rows;
 }
 
 }  // namespace dither

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <numeric>
+
 #include "engine/launches.h"
 #include "kernels/core/error.h"
 #include "kernels/euler/euler.h"
@@ -14,6 +16,8 @@ namespace {
 // Limits on a row's relative error. One rounding to bf16 is off by 0.4 of kRounded on average.
 constexpr double kRounded = 0x1p-8;
 constexpr double kRoundedOften = 2 * kRounded;
+// Through a whole sub-layer, whose gradients have met a dozen roundings.
+constexpr double kChained = 4 * kRounded;
 constexpr double kFp32 = 0x1p-16;
 // Tensor cores cut off their fp32 sums, so over 65,536 tokens the errors all lean one way.
 constexpr double kLongSum = 0x1p-10;
@@ -63,6 +67,37 @@ void attention_case(Trial& trial, const Sizes& s) {
 
 void swiglu_case(Trial& trial, const Sizes& s) {
   trial.output(swiglu(trial.input("x", s.tokens(2 * s.ff_width()), kRounded)), kRounded);
+}
+
+void self_attention_case(Trial& trial, const Sizes& s) {
+  const Var x = trial.input("x", s.tokens(s.width()), kChained);
+  const Weight qkv = trial.weight(3 * s.width(), s.width(), kChained);
+  const Weight out = trial.weight(s.width(), s.width(), kChained);
+  const Rope rope = golden_gate_rope(s.heads, s.head_dim, s.grid().side());
+  trial.output(self_attention(x, qkv, out, rope).finish(), kChained);
+}
+
+void feed_forward_case(Trial& trial, const Sizes& s) {
+  const Var x = trial.input("x", s.tokens(s.width()), kChained);
+  const Weight in = trial.weight(2 * s.ff_width(), s.width(), kChained);
+  const Weight out = trial.weight(s.width(), s.ff_width(), kChained);
+  trial.output(feed_forward(x, in, out).finish(), kChained);
+}
+
+// A branch's last product, and the norm that follows it.
+void residual_case(Trial& trial, const Sizes& s, Index inputs) {
+  Residual x(trial.input("x", s.tokens(s.width()), kRoundedOften), {.centred = s.layer_norm});
+  const auto per_image = [&](const char* name) {
+    return trial.input(name, s.per_image(s.width()), kRoundedOften);
+  };
+  const Var gate = per_image("gate");
+  const Var shift = per_image("shift");
+  const Var scale = per_image("scale");
+  const Var input = trial.input("input", s.tokens(inputs), kRoundedOften);
+  x.add_gated(gate, project(input, trial.weight(s.width(), inputs, kRoundedOften)));
+  trial.output(x.ada_norm(shift, scale), kRoundedOften);
+  // The only way to see the stream.
+  trial.result("stream", x.ada_norm(shift, scale).value(), kRoundedOften);
 }
 
 void silu_case(Trial& trial, const Sizes& s) {
@@ -140,17 +175,26 @@ void sum_squares_case(Trial& trial, const Sizes& s) {
 }
 
 // The weights start as zeros, so they end as the update itself.
-Trial::Recipe update(const Sizes& s, WeightSpec spec, OptimizerConfig config) {
+Trial::Recipe update(const Sizes& s, const std::vector<WeightSpec>& specs,
+                     const OptimizerConfig& config) {
   return [=](Trial& trial) {
     auto& parameters = trial.own<Parameters>(trial.backend());
-    parameters.add_layers(s.layers, [&](Index) { parameters.add("weight", spec); });
-    const Optimizer& optimizer = trial.update(parameters, config);
+    parameters.add_layers(s.layers, [&](Index) {
+      for (const WeightSpec& spec : specs) parameters.add("weight", spec);
+    });
+    const Tensor norm = Tensor::temporary(DType::f32, {});
+    const Optimizer& optimizer = trial.update(parameters, config, {.gradients = norm});
+    trial.result("squared norm", norm, kFp32);
     const double limit = config.muon ? kOrthogonalised : kFp32;
-    const Tensor master = parameters.stacks().front().master;
-    trial.result("weights", master, limit);
-    trial.result("average", master.within(optimizer.averages()), limit);
-    trial.result("bf16 copy", parameters.rounded() ? master.within(parameters.rounded()) : master,
-                 limit + kRounded);
+    // In rows that never straddle two of the weights' own.
+    const auto add = [&](const char* name, const Tensor& buffer, double bound) {
+      const Index length = std::gcd<Index>(specs.back().cols, specs.front().cols);
+      trial.result(name, buffer.reshaped({1, buffer.cols / length, length}), bound);
+    };
+    add("weights", parameters.masters(), limit);
+    add("average", optimizer.averages(config.ema_decays.size() - 1), limit);
+    add("bf16 copy", parameters.rounded() ? parameters.rounded() : parameters.masters(),
+        limit + kRounded);
     // Without them Adam's first step would be only the gradient's sign.
     for (const Tensor& moment : optimizer.moments()) {
       if (!config.muon) trial.randomise(moment, 0.25F, 2);
@@ -161,7 +205,8 @@ Trial::Recipe update(const Sizes& s, WeightSpec spec, OptimizerConfig config) {
 
 }  // namespace
 
-std::vector<Case> cases(const DitConfig& model, Index images, const std::string& part) {
+std::vector<Case> cases(const DitConfig& model, Index images, const std::string& part,
+                        OptimizerConfig optimizer) {
   const Sizes s{model, images};
   const auto sized = [s](auto function, auto... more) {
     return [=](Trial& trial) { function(trial, s, more...); };
@@ -169,7 +214,12 @@ std::vector<Case> cases(const DitConfig& model, Index images, const std::string&
   const Index d = s.width();
   const Index ff = s.ff_width();
   const Index patch = s.grid().padded_values();
-  const OptimizerConfig muon{.muon = true};
+  optimizer.muon = true;
+  const WeightSpec modulation{.rows = 6 * d, .cols = d, .role = Role::hidden, .chunks = 6};
+  const WeightSpec qkv{3 * d, d, Role::core, 3};
+  const WeightSpec attention_out{d, d, Role::core};
+  const WeightSpec ff_in{.rows = 2 * ff, .cols = d, .role = Role::core, .chunks = 2};
+  const WeightSpec ff_out{d, ff, Role::core};
   std::vector<Case> all{
       {"attention", sized(attention_case)},
       {"qk_rope", sized(qk_rope_case)},
@@ -182,10 +232,16 @@ std::vector<Case> cases(const DitConfig& model, Index images, const std::string&
       {"linear ff_out", product(s.tokens(ff), d)},
       {"linear modulation", product(s.per_image(d), 6 * d)},
       {"linear final", product(s.tokens(d), patch)},
-      {"adam", update(s, {6 * d, d, Role::hidden}, {})},
-      {"muon qkv", update(s, {3 * d, d, Role::core, 3}, muon)},
-      {"muon ff_in", update(s, {2 * ff, d, Role::core}, muon)},
-      {"muon ff_out", update(s, {d, ff, Role::core}, muon)},
+      {"self_attention", sized(self_attention_case)},
+      {"feed_forward", sized(feed_forward_case)},
+      {"residual attention_out", sized(residual_case, d)},
+      {"residual ff_out", sized(residual_case, ff)},
+      {"adam", update(s, {modulation}, {})},
+      {"adam with two averages", update(s, {attention_out}, {.ema_decays = {0.9, 0.99}})},
+      {"muon qkv", update(s, {qkv}, optimizer)},
+      {"muon attention_out", update(s, {attention_out}, optimizer)},
+      {"muon ff_in", update(s, {ff_in}, optimizer)},
+      {"muon ff_out", update(s, {ff_out}, optimizer)},
       {"sum_squares", sized(sum_squares_case)},
       {"patches", sized(patches_case)},
       {"squared_error", sized(squared_error_case)},
@@ -195,6 +251,12 @@ std::vector<Case> cases(const DitConfig& model, Index images, const std::string&
       {"euler", sized(euler_case)},
       {"copy", sized(copy_case)},
   };
+  std::vector by_muon{qkv, attention_out, ff_in, ff_out};
+  if (optimizer.by_muon(modulation)) {
+    all.push_back({"muon modulation", update(s, {modulation}, optimizer)});
+    by_muon.insert(by_muon.begin(), modulation);
+  }
+  if (d <= kMostChainedSide) all.push_back({"muon together", update(s, by_muon, optimizer)});
   std::vector<std::string> names;
   std::erase_if(all, [&](const Case& one) {
     names.push_back(one.name);

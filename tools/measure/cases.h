@@ -3,7 +3,7 @@
 
 #include "models/dit.h"
 #include "tools/flags.h"
-#include "tools/measure/trial.h"
+#include "tools/measure/variations.h"
 
 namespace dither {
 
@@ -12,8 +12,10 @@ struct Case {
   Trial::Recipe recipe;
 };
 
-// Those whose names hold `part`. Throws if there are none.
-std::vector<Case> cases(const DitConfig& model, Index images, const std::string& part = "");
+// Those whose names hold `part`. Throws if there are none. An op comes after the ops that its
+// portable variant is made of.
+std::vector<Case> cases(const DitConfig& model, Index images, const std::string& part = "",
+                        OptimizerConfig optimizer = {});
 
 Flag only_flag(std::string& part);
 

@@ -8,9 +8,9 @@ namespace dither {
 namespace {
 
 constexpr std::array kCards{
-    Card{"h100", "NVIDIA H100 80GB HBM3", {989.4, 3350}, 81559},
-    Card{"h100-pcie", "NVIDIA H100 PCIe", {756, 2000}, 81559},
-    Card{"h200", "NVIDIA H200", {989.4, 4800}, 143771},
+    Card{"h100", "NVIDIA H100 80GB HBM3", {989.4, 3350}, 81559, true},
+    Card{"h100-pcie", "NVIDIA H100 PCIe", {756, 2000}, 81559, true},
+    Card{"h200", "NVIDIA H200", {989.4, 4800}, 143771, true},
     Card{"a100", "NVIDIA A100-SXM4-80GB", {312, 2039}, 81920},
     Card{"a100-40", "NVIDIA A100-SXM4-40GB", {312, 1555}, 40960},
     Card{"l40s", "NVIDIA L40S", {362, 864}, 46068},

@@ -27,6 +27,7 @@ struct Card {
   const char* device_name;
   Roofline nominal;
   Index mebibytes;
+  bool hopper = false;
 
   // An estimate of what Device::room() says on the idle card.
   Index room() const;

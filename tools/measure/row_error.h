@@ -15,6 +15,7 @@ template <class Number>
 double worst_row_error(const std::vector<Number>& got, const std::vector<Number>& expected,
                        Index length) {
   std::vector<double> errors(expected.size() / length), sizes(errors.size());
+#pragma omp parallel for if (expected.size() > 1 << 20)
   for (std::size_t row = 0; row < errors.size(); ++row) {
     for (std::size_t i = row * length; i < (row + 1) * length; ++i) {
       const double right = expected[i];

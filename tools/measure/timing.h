@@ -37,6 +37,18 @@ std::vector<Timings> time_parts(Device& device, const std::vector<Device::Work>&
 // Queues launches of a program that an Executor has given its memory.
 Device::Work work_of(Device& device, std::span<const Launch> launches);
 
+// Runs of neighbouring launches that have the same `key`.
+template <class Key>
+std::vector<std::span<const Launch>> runs_of(const std::vector<Launch>& launches, const Key& key) {
+  std::vector<std::span<const Launch>> runs;
+  for (const Launch& launch : launches) {
+    const bool joins = !runs.empty() && key(runs.back().front()) == key(launch);
+    if (!joins) runs.emplace_back(&launch, 0);
+    runs.back() = {runs.back().data(), &launch + 1};
+  }
+  return runs;
+}
+
 // Whether the times are an interpreter's.
 inline bool simulated(const Device& device) { return device.name() == "gpusim"; }
 

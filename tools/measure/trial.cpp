@@ -37,12 +37,26 @@ Random draws(std::size_t operand) {
 
 }  // namespace
 
-Trial::Trial(Device& device, const Recipe& recipe) : device_(device), program_(device.backend()) {
+Trial::Trial(Device& device, const KernelChoices& kernels, Mode mode)
+    : device_(device), program_(device.backend(), "trial", kernels), tape_(program_, mode) {}
+
+Trial::Trial(Device& device, const Recipe& recipe, const KernelChoices& kernels, Mode mode)
+    : Trial(device, kernels, mode) {
+  trace(recipe);
+  executor_.emplace(device, std::move(program_), ExecutorOptions{.graphs = false});
+  for (const auto& step : once_allocated_) step();
+}
+
+std::vector<Choice> Trial::choices(Device& device, const Recipe& recipe, Mode mode) {
+  Trial trial(device, KernelChoices{}, mode);
+  trial.trace(recipe);
+  return trial.program_.choices();
+}
+
+void Trial::trace(const Recipe& recipe) {
   recipe(*this);
   tape_.backward();
   for (const auto& step : after_backward_) step();
-  executor_.emplace(device, std::move(program_), ExecutorOptions{.graphs = false});
-  for (const auto& step : once_allocated_) step();
 }
 
 Tensor Trial::random(Shape shape, DType dtype, float deviation, float mean) {
@@ -76,6 +90,7 @@ Tensor Trial::counts(Shape shape, DType dtype, Index end) {
 
 Var Trial::input(const std::string& name, Shape shape, double gradient_limit) {
   Var var = tape_.result(random(shape, compute_dtype(backend())));
+  if (!tape_.training()) return var;
   after_backward_.emplace_back([=, this] { result("d_" + name, var.gradient(), gradient_limit); });
   return var;
 }
@@ -85,7 +100,7 @@ Weight Trial::weight(Index rows, Index cols, double gradient_limit) {
   Weight made{{rows, cols}, "weight"};
   made.compute = random(shape, compute_dtype(backend()), inverse_sqrt(static_cast<float>(cols)));
   made.gradient = Tensor::persistent(DType::f32, shape);
-  result("d_weight", made.gradient, gradient_limit);
+  if (tape_.training()) result("d_weight", made.gradient, gradient_limit);
   return made;
 }
 
@@ -99,10 +114,11 @@ void Trial::result(std::string name, const Tensor& tensor, double limit) {
   results_.push_back({std::move(name), tensor, limit});
 }
 
-const Optimizer& Trial::update(const Parameters& parameters, const OptimizerConfig& config) {
+const Optimizer& Trial::update(const Parameters& parameters, const OptimizerConfig& config,
+                               const Optimizer::Norms& squared) {
   auto& inbox = own<Inbox>();
   const Optimizer& optimizer = own<Optimizer>(parameters, config, inbox);
-  optimizer.trace(program_);
+  optimizer.trace(program_, squared);
   randomise(parameters.gradients());
   once_allocated_.emplace_back([&, this] {
     optimizer.stage(device_, 1);
@@ -120,15 +136,23 @@ std::vector<float> Trial::values(const Tensor& tensor) const {
   return wide;
 }
 
-std::vector<std::unique_ptr<Trial>> rotation(Device& device, const Trial::Recipe& recipe) {
+Trial::Values Trial::all_values() const {
+  Values all;
+  for (const Result& one : results_) all.push_back(values(one.tensor));
+  return all;
+}
+
+std::vector<std::unique_ptr<Trial>> rotation(Device& device, const Trial::Recipe& recipe,
+                                             const KernelChoices& kernels) {
   // More would only time launches so small that they are in the cache in training too.
   const Index most = simulated(device) ? 2 : 64;
   std::vector<std::unique_ptr<Trial>> trials;
-  trials.push_back(std::make_unique<Trial>(device, recipe));
+  trials.push_back(std::make_unique<Trial>(device, recipe, kernels));
   if (trials[0]->launches().empty()) return trials;
   const Index bytes = std::ranges::max(trials[0]->launches(), {}, &Launch::bytes).bytes();
   const Index count = std::min(ceil_div(4 * device.cache_bytes(), bytes), most);
-  while (std::ssize(trials) < count) trials.push_back(std::make_unique<Trial>(device, recipe));
+  while (std::ssize(trials) < count)
+    trials.push_back(std::make_unique<Trial>(device, recipe, kernels));
   return trials;
 }
 

@@ -20,7 +20,13 @@ class Trial {
     double limit;
   };
 
-  Trial(Device& device, const Recipe& recipe);
+  using Values = std::vector<std::vector<float>>;  // of each result
+
+  Trial(Device& device, const Recipe& recipe, const KernelChoices& kernels = {},
+        Mode mode = Mode::training);
+  // Those that it would make on the portable kernels. Nothing is allocated.
+  static std::vector<Choice> choices(Device& device, const Recipe& recipe,
+                                     Mode mode = Mode::training);
 
   // For a recipe.
   Backend backend() const { return program_.backend(); }
@@ -37,7 +43,8 @@ class Trial {
   void output(const Var& value, double limit);
   void result(std::string name, const Tensor& tensor, double limit);
   // Traces an update from random gradients.
-  const Optimizer& update(const Parameters& parameters, const OptimizerConfig& config);
+  const Optimizer& update(const Parameters& parameters, const OptimizerConfig& config,
+                          const Optimizer::Norms& squared = {});
   // An object that lives as long as the trial.
   template <class T, class... Args>
   T& own(Args&&... args) {
@@ -52,11 +59,15 @@ class Trial {
   const std::vector<Result>& results() const { return results_; }
   // Of a dense tensor in fp32 or bf16.
   std::vector<float> values(const Tensor& tensor) const;
+  Values all_values() const;
 
  private:
+  Trial(Device& device, const KernelChoices& kernels, Mode mode);
+  void trace(const Recipe& recipe);
+
   Device& device_;
   Program program_;
-  Tape tape_{program_};
+  Tape tape_;
   std::vector<std::shared_ptr<void>> owned_;
   std::vector<std::function<void()>> after_backward_, once_allocated_;
   std::vector<Result> results_;
@@ -64,6 +75,7 @@ class Trial {
 };
 
 // Copies of a trial that together overflow the cache, so that going round them finds nothing there.
-std::vector<std::unique_ptr<Trial>> rotation(Device& device, const Trial::Recipe& recipe);
+std::vector<std::unique_ptr<Trial>> rotation(Device& device, const Trial::Recipe& recipe,
+                                             const KernelChoices& kernels);
 
 }  // namespace dither

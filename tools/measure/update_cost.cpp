@@ -1,7 +1,6 @@
 #include "tools/measure/update_cost.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "kernels/core/random.h"
 #include "tools/measure/bench.h"
@@ -10,17 +9,7 @@
 namespace dither {
 namespace {
 
-// Runs of launches of one section.
-std::vector<std::span<const Launch>> runs_of(const std::vector<Launch>& launches) {
-  std::vector<std::span<const Launch>> runs;
-  for (auto first = launches.begin(); first != launches.end();) {
-    const auto end = std::find_if(first, launches.end(), [&](const Launch& launch) {
-      return std::string_view(launch.section) != first->section;
-    });
-    runs.emplace_back(std::exchange(first, end), end);
-  }
-  return runs;
-}
+std::string_view section_of(const Launch& launch) { return launch.section; }
 
 void note_sizes(UpdateCost& cost, const Parameters& parameters, const Optimizer& optimizer,
                 const OptimizerConfig& config) {
@@ -28,20 +17,23 @@ void note_sizes(UpdateCost& cost, const Parameters& parameters, const Optimizer&
   for (const Tensor& moment : optimizer.moments()) cost.state_bytes += moment.bytes();
   for (const Weight& weight : parameters.weights()) {
     if (config.by_muon(weight))
-      cost.muon_matrices.emplace(weight.rows / weight.matrices, weight.cols);
+      cost.muon_matrices.emplace(weight.rows / config.matrices(weight), weight.cols);
   }
 }
 
 }  // namespace
 
 UpdateCost measure_update(Device& device, const WeightMaker& weights, const OptimizerConfig& config,
-                          Index repeats) {
-  UpdateCost cost;
-  const auto trials = rotation(device, [&](Trial& trial) {
-    const Parameters& parameters = weights(trial);
-    note_sizes(cost, parameters, trial.update(parameters, config), config);
-  });
-  for (const Launch& launch : trials[0]->launches()) cost.flops += launch.flops;
+                          const KernelChoices& kernels, Index repeats) {
+  UpdateCost cost{.kernels = kernels};
+  const auto trials = rotation(
+      device,
+      [&](Trial& trial) {
+        const Parameters& parameters = weights(trial);
+        note_sizes(cost, parameters, trial.update(parameters, config), config);
+      },
+      kernels);
+  for (const Launch& launch : trials[0]->launches()) cost.total.add(launch);
   warn_if_slow(device, trials[0]->executor().program(), 2 * (kWarmUps + repeats));
   const auto copies = static_cast<double>(trials.size());
 
@@ -55,7 +47,7 @@ UpdateCost measure_update(Device& device, const WeightMaker& weights, const Opti
   std::vector<Device::Work> parts;
   std::vector<std::string> sections;
   for (const auto& trial : trials) {
-    for (const std::span<const Launch> run : runs_of(trial->launches())) {
+    for (const std::span<const Launch> run : runs_of(trial->launches(), section_of)) {
       parts.push_back(work_of(device, run));
       sections.emplace_back(run.front().section);
     }
@@ -72,18 +64,23 @@ std::optional<double> PolarDistance::worst(Device& device, const UpdateCost& cos
                                            const OptimizerConfig& config) {
   std::optional<double> worst;
   for (const auto& [rows, cols] : cost.muon_matrices) {
-    if (rows * cols <= 1 << 25) worst = std::max(of(device, rows, cols, config), worst.value_or(0));
+    if (rows * cols <= 1 << 25)
+      worst = std::max(of(device, rows, cols, config, cost.kernels), worst.value_or(0));
   }
   return worst;
 }
 
-double PolarDistance::of(Device& device, Index rows, Index cols, const OptimizerConfig& config) {
+double PolarDistance::of(Device& device, Index rows, Index cols, const OptimizerConfig& config,
+                         const KernelChoices& kernels) {
   Weight weight;
-  const Trial trial(device, [&](Trial& t) {
-    auto& parameters = t.own<Parameters>(t.backend());
-    weight = parameters.add("weight", {rows, cols, Role::core});
-    t.update(parameters, config);
-  });
+  const Trial trial(
+      device,
+      [&](Trial& t) {
+        auto& parameters = t.own<Parameters>(t.backend());
+        weight = parameters.add("weight", {rows, cols, Role::core});
+        t.update(parameters, config);
+      },
+      kernels);
   std::vector<float> gradient(rows * cols);
   Random{0, Purpose::benchmark}.fill_normal(gradient);
   weight.stored("", weight.gradient).upload(device, gradient);

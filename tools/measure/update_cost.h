@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "tools/measure/tally.h"
 #include "tools/measure/timing.h"
 #include "tools/measure/trial.h"
 
@@ -16,12 +17,13 @@ struct UpdateCost {
   Timings whole;
   std::map<std::string, Timings> sections;
   Index state_bytes = 0;
-  double flops = 0;
+  Total total;
+  KernelChoices kernels;
   std::set<std::pair<Index, Index>> muon_matrices;  // their rows and columns
 };
 
 UpdateCost measure_update(Device& device, const WeightMaker& weights, const OptimizerConfig& config,
-                          Index repeats);
+                          const KernelChoices& kernels, Index repeats);
 
 // ‖D − U Vᵀ‖ / ‖U Vᵀ‖, for the direction D that Muon really takes on a Gaussian gradient U S Vᵀ.
 class PolarDistance {
@@ -32,7 +34,8 @@ class PolarDistance {
                               const OptimizerConfig& config);
 
  private:
-  double of(Device& device, Index rows, Index cols, const OptimizerConfig& config);
+  double of(Device& device, Index rows, Index cols, const OptimizerConfig& config,
+            const KernelChoices& kernels);
 
   std::map<std::pair<Index, Index>, std::vector<double>> exact_;
 };

@@ -25,4 +25,14 @@ int gpu_count() {
   return count;
 }
 
+int multiprocessor_count() {
+  const char* text = std::getenv(kMultiprocessorsVariable);
+  const int most = arch().multiprocessors;
+  const int count = text && *text ? std::atoi(text) : most;
+  if (count < 2 || count > most) {
+    fail(fmt::format("there can be 2 to {} multiprocessors, not {}", most, text));
+  }
+  return count;
+}
+
 }  // namespace gpusim

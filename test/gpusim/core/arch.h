@@ -20,6 +20,8 @@ inline constexpr std::array kArchs = {Arch{"sm_80", 80, 108, 163 << 10},
                                       Arch{"sm_90", 90, 132, 227 << 10}};
 
 // How the launcher tells the stand-ins.
+inline constexpr const char* kSuffixVariable = "GPUSIM_NAME_SUFFIX";
+inline constexpr const char* kMultiprocessorsVariable = "GPUSIM_MULTIPROCESSORS";
 inline constexpr const char* kArchVariable = "GPUSIM_ARCH";
 inline constexpr const char* kGpusVariable = "GPUSIM_GPUS";
 
@@ -37,5 +39,7 @@ inline constexpr size_t kDeviceBytes = size_t{80} << 30;
 
 const Arch& arch();
 int gpu_count();
+// The architecture's, or fewer, so that a persistent kernel's loop turns on a small input.
+int multiprocessor_count();
 
 }  // namespace gpusim

@@ -141,3 +141,5 @@ const char* cublasLtGetStatusString(cublasStatus_t status) {
       return "unrecognized status";
   }
 }
+
+size_t cublasLtGetVersion() { return CUBLAS_VERSION; }

@@ -33,10 +33,12 @@ void require_device(int device) {
 }
 
 cudaDeviceProp properties() {
-  cudaDeviceProp device{.name = "gpusim"};
+  cudaDeviceProp device{};
+  const char* suffix = std::getenv(kSuffixVariable);
+  std::snprintf(device.name, sizeof device.name, "gpusim%s", suffix ? suffix : "");
   device.major = arch().capability / 10;
   device.minor = arch().capability % 10;
-  device.multiProcessorCount = arch().multiprocessors;
+  device.multiProcessorCount = multiprocessor_count();
   device.totalGlobalMem = kDeviceBytes;
   device.l2CacheSize = 40 << 20;
   device.warpSize = 32;

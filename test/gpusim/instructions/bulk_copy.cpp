@@ -168,6 +168,11 @@ void decode_bulk_copy(Decoder& d) {
   } else if (d.take("wait_group")) {
     d.take("read");
     d.emit(wait, {}, {}).immediate = d.next_constant();
+  } else if (d.take("prefetch")) {
+    // A hint for L2, which changes only timing.
+    for (const char* modifier : {"tensor", "L2", "global"}) d.expect(modifier);
+    d.take_one({"1d", "2d", "3d", "4d", "5d"});
+    d.next();
   } else {
     decode_transfer(d);
   }

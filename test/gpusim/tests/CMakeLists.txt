@@ -23,7 +23,7 @@ add_dependencies(gpusim_hopper_test gpusim)
 
 function(add_gpusim_test name)
   add_test(NAME gpusim.${name} COMMAND ${ARGN})
-  set_tests_properties(gpusim.${name} PROPERTIES LABELS gpusim TIMEOUT 120)
+  set_tests_properties(gpusim.${name} PROPERTIES LABELS gpusim TIMEOUT 600)
 endfunction()
 
 foreach(tag cublaslt faults programs races scalars streams warps)
@@ -44,5 +44,16 @@ add_gpusim_test(strict_build sh ${CMAKE_CURRENT_SOURCE_DIR}/strict-build.sh
 # Dither's own kernels.
 add_gpusim_test(counts gpusim --stats counts.json --shared-base declared
   env DITHER_TEST_DEVICE=cuda $<TARGET_FILE:dither_test> [counts])
+# With few multiprocessors, so that each block's loop turns and its barriers come round again.
+set(on_hopper --arch sm_90 --multiprocessors 2 --shared-base declared)
+set(dither_test env DITHER_TEST_DEVICE=cuda $<TARGET_FILE:dither_test>)
+add_gpusim_test(hopper_counts gpusim ${on_hopper} --stats hopper.json ${dither_test} [counts])
+add_gpusim_test(hopper_kernels gpusim ${on_hopper} ${dither_test} "[hopper],attention*")
+add_gpusim_test(hopper_kernels_shuffled
+  gpusim ${on_hopper} --copies eager --seed 1 ${dither_test} "[hopper],a symmetric*")
+add_gpusim_test(hopper_optim gpusim ${on_hopper} --seed 2 ${dither_test} "[optim],every kernel*")
+add_gpusim_test(hopper_models gpusim ${on_hopper} ${dither_test} "[models],[parity]~[large]")
+add_gpusim_test(tuning gpusim --arch sm_90 --gpus 2 --multiprocessors 2 --name-suffix " as hardware"
+  ${dither_test} [tuning])
 add_gpusim_test(remove_each_sync
   ${CMAKE_CURRENT_SOURCE_DIR}/remove-each-sync.sh $<TARGET_FILE:gpusim> $<TARGET_FILE:dither>)

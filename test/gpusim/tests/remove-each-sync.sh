@@ -23,9 +23,11 @@ flags_for() {
     *attention_*Li64E*) echo "--only attention --heads 1 --head-dim 64" ;;
     *attention_*) echo "--only attention --heads 1" ;;
     *ada_norm_*) echo "--only layer --heads 4" ;;
-    *muon_*) echo "--only ff_out --heads 1" ;;
+    *muon_*) echo "--only together --heads 1" ;;
+    *polar_product*) echo "--only muon --heads 2 --kernels ampere" ;;
+    *adam*) echo "--only adam --heads 1" ;;
     *squared_error*) echo "--only squared_error --heads 1" ;;
-    *) echo "--heads 1" ;;
+    *) echo "--only sum_squares --heads 1" ;;
   esac
 }
 
@@ -35,11 +37,13 @@ while IFS=: read -r offset text; do
     kernel=${text#.entry } place=0
     continue
   fi
+  # The Hopper kernels have thousands between them, and the chains share the other product's code.
+  [[ $kernel != *hopper* && $kernel != *polar_chains* ]] || continue
   ((++place, ++removed))
   cp "$dither" "$scratch/dither"
   printf '%*s' "${#text}" '' | dd of="$scratch/dither" bs=1 seek="$offset" conv=notrunc status=none
   read -ra words <<<"$(flags_for "$kernel")"
-  output=$("$gpusim" "$scratch/dither" check --layers 1 --batch-size 1 "${words[@]}" 2>&1) || true
+  output=$("$gpusim" "$scratch/dither" check --kernels portable --layers 1 --batch-size 1 "${words[@]}" 2>&1) || true
 
   found=needless expected=caught
   if grep -Eq '^gpusim: (race|uninitialised|deadlock|missing)' <<<"$output"; then

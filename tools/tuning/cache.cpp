@@ -1,0 +1,48 @@
+#include "tools/tuning/cache.h"
+
+#include "kernels/core/card.h"
+#include "tools/cluster/team.h"
+
+namespace dither {
+namespace {
+
+std::string digest(const std::string& bytes) {
+  return fmt::format("{:016x}", std::hash<std::string>{}(bytes));
+}
+
+fs::path cache_folder() {
+  const char* chosen = std::getenv("XDG_CACHE_HOME");
+  if (chosen != nullptr && *chosen != '\0') return fs::path(chosen) / "dither";
+  const char* home = std::getenv("HOME");
+  return fs::path(home == nullptr ? "." : home) / ".cache/dither";
+}
+
+}  // namespace
+
+VerdictCache::VerdictCache(const Device& device, const TuningJob& job)
+    : key_{{"card", device.name()},
+           {"libraries", library_versions()},
+           {"build", digest(read_file("/proc/self/exe"))},
+           {"job", job.to_json()}},
+      path_(cache_folder() / fmt::format("kernels-{}.json", digest(key_.dump()))) {}
+
+std::optional<Verdicts> VerdictCache::load() const {
+  try {
+    const Figures stored = Figures::parse(read_file(path_));
+    if (stored.at("key") == key_) return stored.at("verdicts").get<Verdicts>();
+  } catch (const std::exception&) {
+    // The trials are simply run again.
+  }
+  return std::nullopt;
+}
+
+void VerdictCache::save(const Verdicts& verdicts) const {
+  try {
+    fs::create_directories(path_.parent_path());
+    write_file(path_, Figures{{"key", key_}, {"verdicts", verdicts}}.dump(1) + '\n');
+  } catch (const std::exception& error) {
+    announce("kernels: the trials will have to be repeated next time: {}", error.what());
+  }
+}
+
+}  // namespace dither
