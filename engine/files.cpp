@@ -29,6 +29,8 @@ void File::write(const void* source, std::size_t bytes) {
   check(std::fwrite(source, 1, bytes, file_.get()) == bytes, "write");
 }
 
+void File::rewind() { check(fseeko(file_.get(), 0, SEEK_SET) == 0, "write"); }
+
 void File::flush() { check(std::fflush(file_.get()) == 0, "write"); }
 
 void File::sync() {
@@ -63,7 +65,11 @@ void AtomicFile::commit() {
   sync();
   fs::rename(path(), target_);
   // The new name must be on the disk too, before a caller removes what this file replaces.
-  fsync(File(fs::absolute(target_).parent_path(), "r").descriptor());
+  // EINVAL is from a file system that has no such thing for folders.
+  const File folder(fs::absolute(target_).parent_path(), "r");
+  if (fsync(folder.descriptor()) != 0 && errno != EINVAL) {
+    fail("cannot write {}: {}", target_.string(), std::strerror(errno));
+  }
 }
 
 void write_file(const fs::path& path, std::string_view content) {

@@ -23,6 +23,7 @@ class File {
   void read_at(std::int64_t offset, void* target, std::size_t bytes) const;
   void write(const void* source, std::size_t bytes);
   void write(std::string_view text) { write(text.data(), text.size()); }
+  void rewind();
   // Hands what was written to the system; sync() also waits until it is on the disk.
   void flush();
   void sync();

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/files.h"
+#include "kernels/core/error.h"
 #include "kernels/core/view.h"
 
 namespace dither {
@@ -14,14 +15,26 @@ namespace dither {
 using Dimensions = std::vector<Index>;
 using Metadata = std::map<std::string, std::string>;
 
+// The fault lies in a file's content, and not in reaching it.
+struct Damage : Error {
+  using Error::Error;
+};
+
+template <class... Args>
+void require_intact(bool holds, fmt::format_string<Args...> message, Args&&... args) {
+  if (!holds) throw Damage(fmt::format(message, std::forward<Args>(args)...));
+}
+
 class SafetensorsFile {
  public:
-  // Reads the header, and checks it against the file's size.
+  // Reads the header. Throws Damage unless its tensors fill the rest of the file exactly.
   explicit SafetensorsFile(const fs::path& path);
 
   const fs::path& path() const { return file_.path(); }
   const Metadata& metadata() const { return metadata_; }
   std::vector<std::string> names() const;
+  bool contains(const std::string& name) const { return entries_.contains(name); }
+  const std::string& dtype(const std::string& name) const { return entry(name).dtype; }
   const Dimensions& dimensions(const std::string& name) const { return entry(name).dimensions; }
 
   // Throws unless the tensor is there, holds T and has these dimensions.
@@ -42,6 +55,7 @@ class SafetensorsFile {
     Dimensions dimensions;
     Index start, bytes;
   };
+  void require_no_gaps(Index first, Index end) const;
   const Entry& entry(const std::string& name) const;
   const Entry& expect(const std::string& name, DType dtype, const Dimensions& dimensions) const;
 
@@ -59,6 +73,9 @@ class SafetensorsWriter {
   void add(std::string name, Dimensions dimensions, std::vector<float> values);
   // The file appears whole, or not at all.
   void write(const fs::path& path, const Metadata& metadata = {}) const;
+  // For metadata that follows from the values: `settle` is called after the last source, and may
+  // change any text but for its length.
+  void write(File& file, Metadata metadata, const std::function<void(Metadata&)>& settle) const;
 
  private:
   struct Entry {
@@ -66,6 +83,8 @@ class SafetensorsWriter {
     Dimensions dimensions;
     Source source;
   };
+  std::string header(const Metadata& metadata) const;
+
   std::vector<Entry> entries_;
 };
 

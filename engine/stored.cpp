@@ -6,7 +6,7 @@ namespace dither {
 namespace {
 
 // The same rows at another length: cut short, or filled with zeros.
-std::vector<float> with_shape(const std::vector<float>& values, Index old_cols, Index rows,
+std::vector<float> with_shape(std::span<const float> values, Index old_cols, Index rows,
                               Index cols) {
   std::vector<float> result(rows * cols);
   for (Index row = 0; row < std::min(rows, std::ssize(values) / old_cols); ++row) {
@@ -23,9 +23,12 @@ void StoredTensor::upload(Device& device, const std::vector<float>& values) cons
 }
 
 std::vector<float> StoredTensor::download(Device& device) const {
-  std::vector<float> values = device.download<float>(tensor);
-  if (rows * cols == tensor.elements()) return values;
-  return with_shape(values, tensor.cols, rows, cols);
+  const std::vector<float> values = device.download<float>(tensor);
+  return unpadded(values.data());
+}
+
+std::vector<float> StoredTensor::unpadded(const float* values) const {
+  return with_shape({values, values + tensor.elements()}, tensor.cols, rows, cols);
 }
 
 void StoredTensor::load(Device& device, const SafetensorsFile& file) const {

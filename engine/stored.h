@@ -17,6 +17,8 @@ struct StoredTensor {
 
   void upload(Device& device, const std::vector<float>& values) const;
   std::vector<float> download(Device& device) const;
+  // From a copy of `tensor` on the host.
+  std::vector<float> unpadded(const float* values) const;
 
   void load(Device& device, const SafetensorsFile& file) const;
 };

@@ -6,7 +6,10 @@ add_executable(dither_test ${sources})
 # Catch2's macros take long to optimise, and the references are short loops.
 target_compile_options(dither_test PRIVATE -O1)
 target_link_libraries(dither_test PRIVATE dither_tools dither_catch PkgConfig::codecs)
-add_dependencies(dither_test dither)
+add_library(dither_faults MODULE faults/preload.cpp)
+set_target_properties(dither_faults PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_link_libraries(dither_faults PRIVATE ${CMAKE_DL_LIBS})
+add_dependencies(dither_test dither dither_faults)
 target_compile_definitions(dither_test PRIVATE DITHER_SOURCE="${PROJECT_SOURCE_DIR}")
 
 # The tests find their data beside the program, so that the two can be carried off together.
@@ -26,17 +29,18 @@ function(add_tests device)
 endfunction()
 
 set(on_each_device kernels engine optim models parity train bench)
-add_tests(cpu TAGS ${on_each_device} host)
+add_tests(cpu TAGS ${on_each_device} host faults)
 if(DITHER_CUDA)
   add_subdirectory(gpusim)
   add_test(NAME cuda.wide_accesses
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/kernels/wide-accesses.sh $<TARGET_FILE:dither_kernels>)
   add_test(NAME cuda.report COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/tools/gpu-report.sh ${PROJECT_BINARY_DIR})
-  # These need four GPUs, so they always get gpusim's.
+  # These need several GPUs, so they always get gpusim's.
   add_test(NAME cuda.ranks COMMAND gpusim --gpus 4 $<TARGET_FILE:dither_test> "[ranks]")
+  add_test(NAME cuda.faults COMMAND gpusim --gpus 4 $<TARGET_FILE:dither_test> "[faults]")
   add_test(NAME cuda.launchers
     COMMAND gpusim --gpus 2 ${CMAKE_CURRENT_SOURCE_DIR}/tools/launchers.sh $<TARGET_FILE:dither>)
-  set_tests_properties(cuda.ranks cuda.launchers PROPERTIES LABELS cuda TIMEOUT 600
+  set_tests_properties(cuda.ranks cuda.faults cuda.launchers PROPERTIES LABELS cuda TIMEOUT 600
     SKIP_RETURN_CODE 77 ENVIRONMENT "DITHER_TEST_DEVICE=cuda;DITHER_TEST_GPUS=4")
   add_tests(cuda TAGS ${on_each_device}
     LAUNCHER ${CMAKE_CURRENT_SOURCE_DIR}/with-gpu.sh $<TARGET_FILE:gpusim>)

@@ -7,6 +7,7 @@
 #include "kernels/core/error.h"
 #include "kernels/timestep/math.h"
 #include "models/rope.h"
+#include "tools/checksum.h"
 #include "tools/cluster/collect.h"
 
 namespace dither {
@@ -17,8 +18,7 @@ constexpr const char* kVersion = "dither.version";
 constexpr const char* kConfig = "dither.config";
 constexpr const char* kStep = "dither.step";
 constexpr const char* kSeconds = "dither.train_seconds";
-constexpr const char* kDevice = "dither.device";
-constexpr const char* kMicroBatch = "dither.micro_batch";
+constexpr const char* kChecksum = "dither.checksum";
 constexpr const char* kCurrentVersion = "1";
 constexpr const char* kAverage = "ema.";
 
@@ -27,17 +27,19 @@ Metadata describe(const char* kind, const std::string& config) {
   return {{"format", "pt"}, {kKind, kind}, {kVersion, kCurrentVersion}, {kConfig, config}};
 }
 
-std::string devices(const Device& device) {
-  return fmt::format("{} x {}", device.ranks().count, device.name());
-}
-
 // Empty for a file from elsewhere.
 std::string kind_of(const SafetensorsFile& file) {
   Metadata metadata = file.metadata();
-  require(!metadata.contains(kKind) || metadata[kVersion] == kCurrentVersion,
+  require(!metadata.contains(kVersion) || metadata[kVersion] == kCurrentVersion,
           "{} has format version {}, and this build reads version {}", file.path().string(),
           metadata[kVersion], kCurrentVersion);
   return metadata[kKind];
+}
+
+bool all_finite(const std::vector<float>& values) {
+  Index others = 0;
+  for (const float value : values) others += std::isfinite(value) ? 0 : 1;
+  return others == 0;
 }
 
 std::vector<StoredTensor> averages_and_moments(const Trainer& trainer) {
@@ -62,34 +64,76 @@ void require_no_other_weights(const SafetensorsFile& file, const Parameters& par
 
 }  // namespace
 
-void save_checkpoint(const fs::path& path, const Trainer& trainer, const std::string& config,
-                     TrainingPosition position) {
+std::vector<StoredTensor> checkpoint_tensors(const Trainer& trainer) {
   const Parameters& parameters = trainer.model().parameters();
   std::vector<StoredTensor> tensors = parameters.stored("", parameters.masters());
   for (const StoredTensor& tensor : averages_and_moments(trainer)) tensors.push_back(tensor);
+  return tensors;
+}
+
+Metadata checkpoint_metadata(const std::string& config, TrainingPosition position) {
   Metadata metadata = describe("checkpoint", config);
   metadata[kStep] = fmt::to_string(position.step);
   metadata[kSeconds] = fmt::to_string(position.train_seconds);
-  metadata[kDevice] = devices(trainer.device());
-  metadata[kMicroBatch] = fmt::to_string(trainer.micro_batch());
-  write_collected(trainer.device(), tensors, {}, path, metadata);
+  return metadata;
 }
 
-TrainingPosition load_checkpoint(const SafetensorsFile& file, const Trainer& trainer) {
-  require(kind_of(file) == "checkpoint", "{} is not a checkpoint", file.path().string());
+std::string write_checkpoint(const fs::path& path, const std::vector<StoredTensor>& tensors,
+                             const std::function<std::vector<float>(std::size_t)>& values_of,
+                             Metadata metadata) {
+  Checksum checksum(metadata);
+  metadata[kChecksum] = checksum.text();
+  std::string not_finite;
+  SafetensorsWriter writer;
+  for (std::size_t i = 0; i < tensors.size(); ++i) {
+    const Dimensions dimensions{tensors[i].rows, tensors[i].cols};
+    writer.add(tensors[i].name, dimensions, [&, i, dimensions] {
+      std::vector<float> values = values_of(i);
+      checksum.add(tensors[i].name, dimensions, values);
+      if (not_finite.empty() && !all_finite(values)) not_finite = tensors[i].name;
+      return values;
+    });
+  }
+  AtomicFile file(path);
+  writer.write(file, metadata, [&](Metadata& settled) { settled[kChecksum] = checksum.text(); });
+  if (not_finite.empty()) file.commit();
+  return not_finite;
+}
+
+void verify(const SafetensorsFile& file) {
+  const bool ours = !kind_of(file).empty();
+  const std::string source = file.path().string();
+  Metadata metadata = file.metadata();
+  const auto expected = metadata.extract(kChecksum);
+  Checksum checksum(metadata);
+  for (const std::string& name : file.names()) {
+    if (file.dtype(name) != "F32") {
+      require_intact(!ours, "{}: {} should be F32, but is {}", source, name, file.dtype(name));
+      continue;
+    }
+    const std::vector<float> values = file.read<float>(name, file.dimensions(name));
+    require_intact(all_finite(values), "{} is damaged: {} is not finite", source, name);
+    checksum.add(name, file.dimensions(name), values);
+  }
+  require_intact(!expected || expected.mapped() == checksum.text(),
+                 "{} is damaged: its checksum does not match", source);
+}
+
+TrainingPosition stored_position(const SafetensorsFile& file) {
+  require_intact(kind_of(file) == "checkpoint", "{} is not a checkpoint", file.path().string());
+  try {
+    const TrainingPosition position{std::stoll(file.metadata().at(kStep)),
+                                    std::stod(file.metadata().at(kSeconds))};
+    if (position.step >= 0 && std::isfinite(position.train_seconds)) return position;
+  } catch (const std::logic_error&) {
+  }
+  throw Damage(fmt::format("{} does not say at which step it was saved", file.path().string()));
+}
+
+void load_checkpoint(const SafetensorsFile& file, const Trainer& trainer) {
   trainer.model().parameters().load(trainer.device(), file);
   for (const StoredTensor& tensor : averages_and_moments(trainer))
     tensor.load(trainer.device(), file);
-  try {
-    return {std::stoll(file.metadata().at(kStep)), std::stod(file.metadata().at(kSeconds))};
-  } catch (const std::logic_error&) {
-    fail("{} does not say at which step it was saved", file.path().string());
-  }
-}
-
-Index stored_micro_batch(const SafetensorsFile& file, const Device& device) {
-  Metadata metadata = file.metadata();
-  return metadata[kDevice] == devices(device) ? std::atoll(metadata[kMicroBatch].c_str()) : 0;
 }
 
 void save_model(const fs::path& path, const Trainer& trainer, const std::string& config) {
@@ -111,9 +155,15 @@ FlagValues stored_flags(const SafetensorsFile& file) {
                          "the header of " + file.path().string());
 }
 
-void load_model(const SafetensorsFile& file, Device& device, const Dit& model) {
-  require_no_other_weights(file, model.parameters());
-  model.parameters().load(device, file, kind_of(file) == "checkpoint" ? kAverage : "");
+void load_model(const SafetensorsFile& file, Device& device, const Dit& model,
+                const std::string& except) {
+  const Parameters& parameters = model.parameters();
+  require_no_other_weights(file, parameters);
+  const std::string prefix = kind_of(file) == "checkpoint" ? kAverage : "";
+  for (const StoredTensor& tensor : parameters.stored(prefix, parameters.masters())) {
+    if (tensor.name != prefix + except) tensor.load(device, file);
+  }
+  parameters.assign(device, {});  // makes the bf16 copies
 }
 
 }  // namespace dither

@@ -11,18 +11,29 @@ struct TrainingPosition {
   double train_seconds = 0;
 };
 
-// Weights, averages and optimizer state. `config` is the run's flags, as JSON.
-void save_checkpoint(const fs::path& path, const Trainer& trainer, const std::string& config,
-                     TrainingPosition position);
-TrainingPosition load_checkpoint(const SafetensorsFile& file, const Trainer& trainer);
-// The micro-batch that it was trained in, if that was on as many devices of this name; otherwise 0.
-Index stored_micro_batch(const SafetensorsFile& file, const Device& device);
+// Weights, averages and optimizer state.
+std::vector<StoredTensor> checkpoint_tensors(const Trainer& trainer);
+// `config` is the run's flags, as JSON.
+Metadata checkpoint_metadata(const std::string& config, TrainingPosition position);
+// Asks for the values of each tensor in turn, and adds a checksum. If some are not finite, it
+// leaves no file, and returns the first such tensor's name.
+std::string write_checkpoint(const fs::path& path, const std::vector<StoredTensor>& tensors,
+                             const std::function<std::vector<float>(std::size_t)>& values_of,
+                             Metadata metadata);
+
+// Throws Damage unless it is a checkpoint.
+TrainingPosition stored_position(const SafetensorsFile& file);
+void load_checkpoint(const SafetensorsFile& file, const Trainer& trainer);
 
 // The averaged weights alone, with the two derived buffers that the PyTorch model expects.
 void save_model(const fs::path& path, const Trainer& trainer, const std::string& config);
 
 // These take either kind of file, or bare weights from elsewhere, which have no flags.
 FlagValues stored_flags(const SafetensorsFile& file);
-void load_model(const SafetensorsFile& file, Device& device, const Dit& model);
+// Reads all of it. Throws Damage if a value is not finite, or if it has a checksum that is wrong.
+void verify(const SafetensorsFile& file);
+// The weight named `except` keeps its values.
+void load_model(const SafetensorsFile& file, Device& device, const Dit& model,
+                const std::string& except = "");
 
 }  // namespace dither

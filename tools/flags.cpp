@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <charconv>
 #include <nlohmann/json.hpp>
+#include <numeric>
 
 #include "kernels/core/error.h"
 
@@ -27,6 +28,20 @@ double parse_amount(const std::string& name, const std::string& text) {
   require(amount >= 0 && std::isfinite(amount), "--{} takes a number from 0 up, not '{}'", name,
           text);
   return amount;
+}
+
+// The fewest letters to insert, delete or replace.
+std::size_t edit_distance(const std::string& one, const std::string& other) {
+  std::vector<std::size_t> row(other.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : one) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t j = 1; j < row.size(); ++j) {
+      const std::size_t replaced = diagonal + (letter != other[j - 1] ? 1 : 0);
+      diagonal = std::exchange(row[j], std::min({replaced, row[j] + 1, row[j - 1] + 1}));
+    }
+  }
+  return row.back();
 }
 
 }  // namespace
@@ -131,6 +146,32 @@ bool has_flag(const Flags& flags, const std::string& name) {
   return std::any_of(flags.begin(), flags.end(), [&](const Flag& f) { return f.name == name; });
 }
 
+std::string suggestion(const Flags& flags, const std::string& name) {
+  constexpr std::size_t kLongest = 64;
+  std::string typed = name.substr(0, kLongest);
+  for (char& letter : typed)
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  std::string best;
+  std::size_t least = SIZE_MAX;
+  for (const Flag& flag : flags) {
+    const std::size_t distance = edit_distance(typed, flag.name);
+    // A part of the other counts too: "batch", or "num-heads".
+    const bool close = distance <= std::max<std::size_t>((typed.size() + 1) / 3, 1) ||
+                       (typed.size() > 3 && flag.name.starts_with(typed)) ||
+                       typed.ends_with("-" + flag.name) || typed.starts_with(flag.name + "-");
+    if (close && distance < least) std::tie(best, least) = std::pair(flag.name, distance);
+  }
+  return best.empty() ? "" : fmt::format("; did you mean --{}?", best);
+}
+
+void require_known(const Flags& flags, const FlagValues& values, const std::string& source,
+                   const std::string& command) {
+  for (const auto& item : values) {
+    if (has_flag(flags, item.first)) continue;
+    fail("{}: {} has no flag --{}{}", source, command, item.first, suggestion(flags, item.first));
+  }
+}
+
 void apply_flags(const Flags& flags, const FlagValues& values) {
   for (const Flag& flag : flags) {
     const auto given = values.find(flag.name);
@@ -169,7 +210,9 @@ FlagValues flags_from_json(const std::string& text, const std::string& source) {
               "{}: {} should be a value or a list of values", source, item.key());
       parts.push_back(part.is_string() ? part.get<std::string>() : part.dump());
     }
-    values[name] = fmt::format("{}", fmt::join(parts, ","));
+    const std::string joined = fmt::format("{}", fmt::join(parts, ","));
+    require(values.emplace(name, joined).first->second == joined, "{} has two values for --{}",
+            source, name);
   }
   return values;
 }

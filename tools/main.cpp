@@ -40,12 +40,19 @@ FlagValues read_config(const std::string& path, Command& command) {
   FlagValues values = flags_from_json(read_file(path), path);
   const std::unique_ptr<Command> train = train_command();
   JobSettings job;
-  const Flags known = command.flags() + train->flags() + job.flags();
-  for (const auto& item : values) {
-    require(has_flag(known, item.first), "{}: {} has no flag --{}", path, command.describe().name,
-            item.first);
-  }
+  require_known(command.flags() + train->flags() + job.flags(), values, path,
+                command.describe().name);
   return values;
+}
+
+// Whether one of the words left over looks like a flag.
+bool name_unknown_flag(const std::vector<std::string>& words, Command& command, JobSettings& job) {
+  const auto word = std::ranges::find_if(words, [](const auto& w) { return w.starts_with("--"); });
+  if (word == words.end()) return false;
+  const std::string name = word->substr(2, word->find('=') - 2);
+  fmt::print(stderr, "dither: {} has no flag --{}{}\n", command.describe().name, name,
+             suggestion(flags_of(command, job) + Flags{{.name = "config"}}, name));
+  return true;
 }
 
 // Last first, as CLI11 wants them, and with "_" as "-" in the names of flags.
@@ -69,8 +76,7 @@ int run(int count, char** words) {
   JobSettings job;
   std::string config;
   std::map<CLI::App*, std::unique_ptr<Command>> commands;
-  CLI::App* bench =
-      app.add_subcommand("bench", "Time a step, or one part of the work.");
+  CLI::App* bench = app.add_subcommand("bench", "Time a step, or one part of the work.");
   for (std::unique_ptr<Command>& command : all_commands()) {
     const std::vector<std::string> name = split(command->describe().name, ' ');
     CLI::App* sub =
@@ -82,6 +88,12 @@ int run(int count, char** words) {
   }
   try {
     app.parse(normalised_words(count, words));
+  } catch (const CLI::ExtrasError& error) {
+    for (const auto& [sub, command] : commands) {
+      if (name_unknown_flag(sub->remaining(), *command, job)) return kMisuse;
+    }
+    app.exit(error);
+    return kMisuse;
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? kSuccess : kMisuse;
   }

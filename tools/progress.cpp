@@ -5,6 +5,8 @@
 
 #include <utility>
 
+#include "tools/cluster/team.h"
+
 namespace dither {
 namespace {
 
@@ -39,7 +41,7 @@ void Progress::update(TrainingPosition position, float loss) {
                   loss_sum_ / steps, steps * static_cast<double>(batch_size_) / seconds,
                   duration(static_cast<double>(last_step_ - position.step) * seconds / steps));
   if (terminal_) {
-    fmt::print(stderr, "\r{}\x1b[K", line);
+    print_note(fmt::format("\r{}\x1b[K", line));
     line_open_ = true;
   } else {
     say(line);
@@ -50,11 +52,11 @@ void Progress::update(TrainingPosition position, float loss) {
 
 void Progress::say(const std::string& message) {
   end_line();
-  fmt::print(stderr, "{}\n", message);
+  print_note(message + "\n");
 }
 
 void Progress::end_line() {
-  if (std::exchange(line_open_, false)) std::fputc('\n', stderr);
+  if (std::exchange(line_open_, false)) print_note("\n");
 }
 
 }  // namespace dither

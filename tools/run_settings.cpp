@@ -6,22 +6,26 @@
 namespace dither {
 namespace {
 
-// What a checkpoint's tensors, and its place in the order of the images, depend on.
+// What a checkpoint's tensors, their origin, and its place in the order of the images depend on.
 bool is_fixed(const std::string& name) {
   DitConfig model;
   return has_flag(model_flags(model), name) || name == "muon" || name == "batch-size" ||
-         name == "seed";
+         name == "seed" || name == "init";
 }
 
 }  // namespace
 
 Flags RunSettings::flags() {
+  Flag minutes =
+      rate_flag("checkpoint-minutes", checkpoint_minutes, "The most time between checkpoints");
+  minutes.placeholder = "MINUTES";
   return Flags{path_flag("data", data, "Class folders, a flat folder of images, or IDX files"),
+               path_flag("init", init, "Start from these weights: a run folder, or a file"),
                integer_flag("steps", steps, 1, kMaxSteps, "The step at which training ends")} +
          step_flags(*this) +
          Flags{integer_flag("checkpoint-every", checkpoint_every, 1, kMaxSteps,
-                            "Steps between checkpoints; one is also saved every 30 minutes"),
-               sample_steps_flag(sample_steps)};
+                            "The most steps between checkpoints"),
+               minutes, sample_steps_flag(sample_steps)};
 }
 
 RunSettings continued(const FlagValues& stored, const FlagValues& given, const fs::path& source) {
@@ -35,7 +39,7 @@ RunSettings continued(const FlagValues& stored, const FlagValues& given, const f
     require(
         !is_fixed(flag.name),
         "{} was trained with --{} {}, which cannot become {}; for a new run, choose another --out",
-        source.string(), flag.name, before, after);
+        source.string(), flag.name, before.empty() ? "left out" : before, after);
     announce("--{} changes from {} to {}", flag.name, before.empty() ? "its default" : before,
              after);
   }

@@ -1,19 +1,31 @@
 // The settings of a training run: what its config.json holds.
 #pragma once
 
-#include "tools/run_folder.h"
+#include "engine/files.h"
+#include "tools/settings.h"
 
 namespace dither {
+
+// A checkpoint is saved at each multiple of this, and kept for good.
+constexpr Index kMilestone = 50'000;
+// Of the others, so many of the newest are kept.
+constexpr Index kRecentCheckpoints = 2;
 
 struct RunSettings : StepSettings {
   RunSettings() { model.classes = 0; }  // until the data has been counted
 
-  std::string data;
+  std::string data, init;
   Index steps = 200'000;
-  Index checkpoint_every = RunWriter::kMilestone;
+  Index checkpoint_every = kMilestone;
+  double checkpoint_minutes = 25;  // with the time to write one, a crash costs under 30
   Index sample_steps = kDefaultSampleSteps;
 
   Flags flags();
+
+  static bool is_milestone(Index step) { return step % kMilestone == 0; }
+  bool checkpoint_due(Index step) const {
+    return step == steps || step % checkpoint_every == 0 || is_milestone(step);
+  }
 };
 
 // For a run that goes on from `source`: the stored settings, but for those that are

@@ -2,82 +2,81 @@
 
 #include <algorithm>
 #include <chrono>
-#include <csignal>
 #include <utility>
 
 #include "data/loader.h"
 #include "kernels/core/error.h"
 #include "tools/cluster/team.h"
-#include "tools/commands/command.h"
+#include "tools/exit_code.h"
 #include "tools/progress.h"
+#include "tools/signals.h"
 
 namespace dither {
 namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr auto kMostUnsavedTime = std::chrono::minutes(30);
-
-volatile std::sig_atomic_t stop_signal = 0;
-
-// A second Ctrl-C ends the process at once.
-void handle_stop_signals(void (*handler)(int)) {
-  for (const int signal : {SIGINT, SIGTERM, SIGUSR1}) {
-    struct sigaction action {};
-    action.sa_handler = handler;
-    action.sa_flags = static_cast<int>(SA_RESTART | (signal == SIGINT ? SA_RESETHAND : 0));
-    sigaction(signal, &action, nullptr);
-  }
-}
-
 // The host loads one step's batch while the device runs the step before.
 class TrainingLoop {
  public:
-  TrainingLoop(Trainer& trainer, const Dataset& dataset, const RunSettings& settings,
-               RunWriter& writer, TrainingPosition start)
+  TrainingLoop(Trainer& trainer, const Dataset& dataset, const RunStart& start, RunWriter& writer,
+               Saver& saver)
       : trainer_(trainer),
-        settings_(settings),
+        settings_(start.settings),
         writer_(writer),
-        position_(start),
-        progress_(start, settings.steps, settings.batch_size),
-        loader_(dataset, settings.model.image_size, settings.seed,
+        saver_(saver),
+        position_(start.position),
+        progress_(position_, settings_.steps, settings_.batch_size),
+        loader_(dataset, settings_.model.image_size, settings_.seed,
                 [this](const std::string& warning) { progress_.say(warning); }) {}
 
-  int run() {
-    // The CPU has finished a step by the time it has started it.
-    const Index ahead = trainer_.device().backend() == Backend::cpu ? 0 : 1;
-    for (Index step = position_.step + 1; step <= settings_.steps; ++step) {
-      const News news = load_and_agree(step);
-      trainer_.start_step();
-      const bool saving = news.signal != 0 || news.overdue || checkpoint_due(step);
-      if (!finish_steps(saving ? 0 : ahead)) return kDiverged;
-      if (saving) save();
-      if (news.signal != 0 && step < settings_.steps) {
-        say_once(fmt::format("stopped and saved at step {}", step));
-        return kSignalled + news.signal;
-      }
-    }
-    return kSuccess;
+  int run(bool save_first) {
+    // A branch must not depend on a checkpoint that its parent is about to prune.
+    if (save_first && !(start_save() && finish_save())) return kDiverged;
+    const int status = train();
+    if (!finish_save()) return kDiverged;
+    if (status > kSignalled) say_once(fmt::format("stopped and saved at step {}", position_.step));
+    return status;
   }
 
  private:
   struct News {
     int signal = 0;
     bool overdue = false;  // for a checkpoint
+    bool written = false;  // the last one
     bool stuck = false;
   };
+
+  int train() {
+    // The CPU has finished a step by the time it has started it.
+    const Index ahead = trainer_.device().backend() == Backend::cpu ? 0 : 1;
+    for (Index step = position_.step + 1; step <= settings_.steps; ++step) {
+      const News news = load_and_agree(step);
+      trainer_.start_step();
+      const bool saving = news.signal != 0 || news.overdue || settings_.checkpoint_due(step);
+      if (!finish_steps(saving ? 0 : ahead)) return kDiverged;
+      if (news.written && !finish_save()) return kDiverged;
+      if (saving && !start_save()) return kDiverged;
+      if (news.signal != 0 && step < settings_.steps) return kSignalled + news.signal;
+    }
+    return kSuccess;
+  }
 
   // What one rank knows, all act on. They confer while the GPUs are busy with the step before.
   News load_and_agree(Index step) {
     const std::string problem = load(step);
+    const bool overdue =
+        Seconds(Clock::now() - saved_at_).count() >= 60 * settings_.checkpoint_minutes;
     News all;
-    for (const News& own : team().share_value(
-             News{stop_signal, Clock::now() - saved_at_ >= kMostUnsavedTime, !problem.empty()})) {
-      all = {std::max(all.signal, own.signal), all.overdue || own.overdue, all.stuck || own.stuck};
+    for (const News& own :
+         team().share_value(News{stop_signal(), overdue, saver_.written(), !problem.empty()})) {
+      all = {std::max(all.signal, own.signal), all.overdue || own.overdue,
+             all.written || own.written, all.stuck || own.stuck};
     }
     if (!all.stuck) return all;
     // The data is gone, but the steps so far are good.
-    if (finish_steps(0) && position_.step > saved_step_) save();
+    if (finish_steps(0) && position_.step > saved_step_) start_save();
+    finish_save();
     fail("{}", std::ranges::max(team().share(problem), {}, &std::string::size));
   }
 
@@ -96,11 +95,6 @@ class TrainingLoop {
     }
   }
 
-  bool checkpoint_due(Index step) const {
-    return step == settings_.steps || step % settings_.checkpoint_every == 0 ||
-           step % RunWriter::kMilestone == 0;
-  }
-
   void say_once(const std::string& message) {
     if (team().first()) progress_.say(message);
   }
@@ -112,7 +106,7 @@ class TrainingLoop {
       const Clock::time_point before = std::exchange(timed_until_, Clock::now());
       position_.train_seconds += std::chrono::duration<double>(timed_until_ - before).count();
       ++position_.step;
-      writer_.log(position_, result);
+      writer_.log(position_, {{"loss", result.loss}, {"grad_norm", result.gradient_norm}});
       if (!std::isfinite(result.loss) || !std::isfinite(result.gradient_norm)) {
         say_once(fmt::format("training diverged at step {}: loss {}, gradient norm {}",
                              position_.step, result.loss, result.gradient_norm));
@@ -123,15 +117,33 @@ class TrainingLoop {
     return true;
   }
 
-  void save() {
-    writer_.save(trainer_, position_);
+  // False if the one before was not finite.
+  bool start_save() {
+    if (!finish_save()) return false;
     saved_step_ = position_.step;
-    saved_at_ = timed_until_ = Clock::now();  // saving is not training time
+    saved_at_ = Clock::now();
+    saver_.start(position_);
+    timed_until_ = Clock::now();  // the pause is not training time
+    return true;
+  }
+
+  // Waits for the save that is under way, if any. False if it was not finite.
+  bool finish_save() {
+    if (!saver_.pending()) return true;
+    const Saver::Outcome saved = saver_.finish();
+    say_once(
+        saved.not_finite.empty()
+            ? fmt::format("checkpoint: step {}, with a pause of {:.2f} s, written in {:.1f} s",
+                          saved.step, saved.paused_seconds, saved.writing_seconds)
+            : fmt::format("training diverged at step {}: {} is not finite, so nothing was saved",
+                          saved.step, saved.not_finite));
+    return saved.not_finite.empty();
   }
 
   Trainer& trainer_;
   const RunSettings& settings_;
   RunWriter& writer_;
+  Saver& saver_;
   TrainingPosition position_;
   Index saved_step_ = position_.step;
   Progress progress_;
@@ -142,13 +154,9 @@ class TrainingLoop {
 
 }  // namespace
 
-int run_training(Trainer& trainer, const Dataset& dataset, const RunSettings& settings,
-                 RunWriter& writer, TrainingPosition start) {
-  handle_stop_signals([](int signal) { stop_signal = signal; });
-  const int status = TrainingLoop(trainer, dataset, settings, writer, start).run();
-  // After a stop, the same signal may still be on its way from a launcher.
-  if (status == kSuccess) handle_stop_signals(SIG_DFL);
-  return status;
+int run_training(Trainer& trainer, const Dataset& dataset, const RunStart& start, RunWriter& writer,
+                 Saver& saver) {
+  return TrainingLoop(trainer, dataset, start, writer, saver).run(start.branches);
 }
 
 }  // namespace dither

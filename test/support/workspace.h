@@ -33,6 +33,13 @@ struct Workspace : Scratch {
     return outcome;
   }
 
+  // A line of shell that waits for this step of "run".
+  std::string until_logged(int step) const {
+    return fmt::format(
+        "for i in $(seq 3000); do grep -qs '\"step\": {},' {} && break; sleep 0.01; done", step,
+        *this / "run/metrics.jsonl");
+  }
+
   // Without the times.
   std::vector<Json> log(const std::string& run) const {
     std::vector<Json> lines;

@@ -1,5 +1,6 @@
 // The program, as a user runs it.
 #include <csignal>
+#include <regex>
 
 #include "test/support/workspace.h"
 
@@ -12,6 +13,9 @@ TEST_CASE("train learns, and leaves a whole run folder that sample can use", "[t
   REQUIRE(outcome.status == 0);
   CHECK(outcome.says("data: 10 images in 2 classes"));
   CHECK(outcome.says("step 40/40  loss"));
+  CHECK(std::regex_search(outcome.output, std::regex("ff_in_proj.weight +Muon at 0.0113\n")));
+  CHECK(std::regex_search(outcome.output, std::regex("out_proj.weight +Adam at 0.008\n")));
+  CHECK(outcome.output.find_first_of("\r\x1b") == std::string::npos);
 
   const std::vector<Json> log = here.log("run");
   REQUIRE(log.size() == 40);
@@ -81,6 +85,8 @@ TEST_CASE("train chooses a micro-batch that fits, and keeps it when it continues
 
   CHECK(here.train("tight", fmt::format("{} --steps 2 --max-memory {}", batch, gibibytes))
             .says("micro-batch: 20 images at a time;"));
+  // Going on needs no more memory than starting.
+  CHECK(here.train("tight", batch + "--steps 3").says("20 images at a time, as before"));
   CHECK(here.train("tight", batch + "--steps 4 --max-memory 9")
             .says("20 images at a time, as before"));
   CHECK(!here.train("named", batch + "--steps 4 --micro-batch 20").says("micro-batch:"));
@@ -162,6 +168,9 @@ TEST_CASE("train overwrites nothing", "[host]") {
   const Workspace here;
   write_file(here / "theirs/config.json", "{}");
   CHECK(here.train("theirs", "--steps 1").says("is not a run folder"));
+  write_file(here / "theirs/checkpoints/last.pt", "");
+  CHECK(here.train("theirs", "--steps 1").says("is not a run folder"));
+  CHECK(here.train("theirs/config.json", "--steps 1").says("is not a folder"));
 
   REQUIRE(here.train("run", "--steps 3").status == 0);
   const auto files = [&] {
@@ -177,7 +186,18 @@ TEST_CASE("train overwrites nothing", "[host]") {
   // A run that never saved.
   fs::remove(here / "run/model.safetensors");
   CHECK(here.train("run", "--muon").says("--muon false, which cannot become true"));
+  REQUIRE(here.train("other", "--steps 1 --seed 5").status == 0);
+  const std::string branch =
+      "--steps 2 --resume-checkpoint " + here / "other/checkpoints/step-00000001.safetensors";
+  CHECK(here.train("run", branch).says("--seed 0, which cannot become 5"));
   CHECK(files() == before);
+
+  // A branch whose checkpoints are gone must not start from random weights.
+  REQUIRE(here.train("branch", branch).status == 0);
+  for (const char* lost : {"checkpoints/step-00000001.safetensors",
+                           "checkpoints/step-00000002.safetensors", "model.safetensors"})
+    fs::remove(here / "branch/" + lost);
+  CHECK(here.train("branch", "").says("branched off at step 1"));
 }
 
 }  // namespace

@@ -32,11 +32,6 @@ struct Cluster : Workspace {
     return outcome;
   }
 
-  std::string until_logged(int steps) const {
-    return fmt::format(
-        "for i in $(seq 600); do grep -qs '\"step\": {},' {} && break; sleep 0.05; done", steps,
-        *this / "run/metrics.jsonl");
-  }
   bool saved_last_step() const {
     return fs::exists(*this /
                       fmt::format("run/checkpoints/step-{:08}.safetensors", log("run").size()));

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <sys/stat.h>
 
+#include <array>
 #include <fstream>
 #include <random>
 #include <sstream>
@@ -20,6 +21,8 @@ constexpr Seconds kRetry(0.05);
 constexpr Seconds kGreetingPatience(5);
 constexpr std::size_t kMostGreetingBytes = 1 << 16;
 constexpr const char* kWelcome = "welcome";
+// In the order in which a rank calls.
+constexpr std::array kKinds{&Links::data, &Links::side, &Links::watch};
 
 struct Address {
   std::string host;
@@ -65,12 +68,11 @@ void admit(const Socket& caller, const std::string& token, Links& links) {
   caller.set_patience(kGreetingPatience);
   std::istringstream greeting(caller.receive(kMostGreetingBytes).value_or(""));
   std::string said, host;
-  std::size_t rank = 0, count = 0;
-  bool watch = false;
-  if (!(greeting >> said >> rank >> count >> watch >> host) || said != token) return;
+  std::size_t rank = 0, count = 0, kind = 0;
+  if (!(greeting >> said >> rank >> count >> kind >> host) || said != token) return;
   require(count == links.data.size() && rank > 0 && rank < count,
           "rank 0 is one of {}, but a caller is rank {} of {}", links.data.size(), rank, count);
-  (watch ? links.watch : links.data)[rank] = caller;
+  (links.*kKinds.at(kind))[rank] = caller;
   links.hosts[rank] = host;
   caller.send(kWelcome);
 }
@@ -78,7 +80,7 @@ void admit(const Socket& caller, const std::string& token, Links& links) {
 std::vector<std::size_t> absent(const Links& links) {
   std::vector<std::size_t> ranks;
   for (std::size_t rank = 1; rank < links.data.size(); ++rank) {
-    if (!links.data[rank] || !links.watch[rank]) ranks.push_back(rank);
+    if (!links.watch[rank]) ranks.push_back(rank);
   }
   return ranks;
 }
@@ -93,8 +95,8 @@ Links receive_ranks(const JobPlace& place, Seconds patience) {
     published.emplace(address_file(place), address);
   }
 
-  Links links{std::vector<Socket>(place.ranks.count), std::vector<Socket>(place.ranks.count),
-              std::vector(place.ranks.count, host_name())};
+  const std::vector<Socket> none(place.ranks.count);
+  Links links{none, none, none, std::vector(place.ranks.count, host_name())};
   const auto deadline = Clock::now() + patience;
   while (!absent(links).empty() && Clock::now() < deadline) {
     if (Socket::ready({&listener, 1}, kRetry).empty()) continue;
@@ -111,22 +113,25 @@ Links receive_ranks(const JobPlace& place, Seconds patience) {
   return links;
 }
 
-Socket call(const Address& address, const Ranks& ranks, bool watch) {
+Socket call(const Address& address, const Ranks& ranks, std::size_t kind) {
   Socket socket = address.port == 0 ? Socket() : Socket::connect(address.host, address.port);
   const bool admitted = socket &&
-                        socket.send(fmt::format("{} {} {} {:d} {}", address.token, ranks.rank,
-                                                ranks.count, watch, host_name())) &&
+                        socket.send(fmt::format("{} {} {} {} {}", address.token, ranks.rank,
+                                                ranks.count, kind, host_name())) &&
                         socket.receive(kMostGreetingBytes) == kWelcome;
   return admitted ? socket : Socket();
 }
 
 Links find_first_rank(const JobPlace& place, Seconds patience) {
-  Links links{{Socket()}, {Socket()}};
+  Links links{{Socket()}, {Socket()}, {Socket()}};
   for (const auto deadline = Clock::now() + patience;;) {
     const Address address =
         place.port == 0 ? read_address(address_file(place)) : given_address(place);
-    links.data[0] = call(address, place.ranks, false);
-    if (links.data[0]) links.watch[0] = call(address, place.ranks, true);
+    for (std::size_t kind = 0; kind < kKinds.size(); ++kind) {
+      Socket& link = (links.*kKinds[kind])[0];
+      link = call(address, place.ranks, kind);
+      if (!link) break;
+    }
     if (links.watch[0]) break;
     require(Clock::now() < deadline, "rank 0 did not arrive within {} s: {}", patience.count(),
             address.port == 0
@@ -152,6 +157,7 @@ Links meet(const JobPlace& place, Seconds patience) {
   for (std::size_t rank = 0; rank < links.data.size(); ++rank) {
     if (!links.data[rank]) continue;
     links.data[rank].set_patience(Seconds(0));  // the watch decides how long is too long
+    links.side[rank].set_patience(Seconds(0));
     links.watch[rank].set_patience(kGreetingPatience);
   }
   return links;

@@ -1,4 +1,4 @@
-// How the ranks of a job find each other: each of the others connects to rank 0, twice.
+// How the ranks of a job find each other: each of the others connects to rank 0, three times.
 #pragma once
 
 #include "tools/cluster/place.h"
@@ -9,6 +9,7 @@ namespace dither {
 // 0's.
 struct Links {
   std::vector<Socket> data;
+  std::vector<Socket> side;        // for checkpoints, which travel while training goes on
   std::vector<Socket> watch;       // stays free for bad news, however much data is under way
   std::vector<std::string> hosts;  // of all ranks
 };

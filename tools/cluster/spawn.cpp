@@ -4,13 +4,15 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstring>
 #include <map>
 
 #include "kernels/core/error.h"
 #include "tools/cluster/rendezvous.h"
-#include "tools/commands/command.h"
+#include "tools/exit_code.h"
+#include "tools/signals.h"
 
 namespace dither {
 namespace {
@@ -18,22 +20,26 @@ namespace {
 // For the others to say why they stop, once one rank has failed.
 constexpr unsigned kGraceSeconds = 5;
 
+bool asks_to_stop(int signal) { return std::ranges::count(stop_signals(), signal) > 0; }
+
+// Outside the training loop a stop signal ends a rank outright, and a job script should see it.
+int status_of(int how) {
+  if (WIFEXITED(how)) return WEXITSTATUS(how);
+  return asks_to_stop(WTERMSIG(how)) ? kSignalled + WTERMSIG(how) : kFailure;
+}
+
 class Children {
  public:
   void add(pid_t process, int rank) { ranks_[process] = rank; }
 
   int supervise(const sigset_t& signals) {
-    bool interrupted = false;
     while (!ranks_.empty()) {
       const int signal = sigwaitinfo(&signals, nullptr);
       if (signal == SIGCHLD) reap();
       if (signal == SIGALRM) tell_all(SIGKILL);
-      if (signal == SIGUSR1) tell_all(SIGUSR1);
-      // Ctrl-C has reached the ranks too, and a second SIGINT would end them unsaved.
-      if (signal == SIGINT || signal == SIGTERM) tell_all(SIGTERM);
-      interrupted |= signal == SIGINT;
+      if (asks_to_stop(signal)) tell_all(signal);
     }
-    return interrupted && status_ == kSignalled + SIGTERM ? kSignalled + SIGINT : status_;
+    return status_;
   }
 
  private:
@@ -44,7 +50,7 @@ class Children {
   void reap() {
     int how = 0;
     for (pid_t process = 0; (process = waitpid(-1, &how, WNOHANG)) > 0;) {
-      const int status = WIFEXITED(how) ? WEXITSTATUS(how) : kFailure;
+      const int status = status_of(how);
       if (status != kSuccess && status_ == kSuccess) {
         if (WIFSIGNALED(how))
           fmt::print(stderr, "dither: rank {} ended by signal {} ({})\n", ranks_[process],
@@ -68,7 +74,8 @@ int spawn_ranks(int count, const std::function<int(const JobPlace&)>& run_rank) 
 
   sigset_t signals, usual;
   sigemptyset(&signals);
-  for (const int signal : {SIGCHLD, SIGALRM, SIGINT, SIGTERM, SIGUSR1}) sigaddset(&signals, signal);
+  for (const int signal : {SIGCHLD, SIGALRM}) sigaddset(&signals, signal);
+  for (const int signal : stop_signals()) sigaddset(&signals, signal);
   sigprocmask(SIG_BLOCK, &signals, &usual);
   const pid_t parent = getpid();
   Children children;

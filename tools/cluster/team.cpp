@@ -31,6 +31,7 @@ void Team::join(const JobPlace& place, Seconds patience) {
   if (ranks_.count == 1) return;
   Links links = meet(place, patience);
   links_ = std::move(links.data);
+  side_links_ = std::move(links.side);
   watch_.emplace(ranks_.rank, std::move(links.watch), links.hosts, patience);
   hosts_ = std::move(links.hosts);
   // A launcher that binds each rank to some cores has shared them out already.
@@ -67,11 +68,28 @@ void Team::note_activity() {
 
 void Team::talk(int rank, const std::function<bool(const Socket&)>& exchange) {
   watch_->set_waiting(true);
-  if (!exchange(links_.at(rank))) {
-    std::this_thread::sleep_for(Seconds(2));  // the watch is about to hear why
-    fail("rank {} on {} has died", rank, hosts_[rank]);
-  }
+  if (!exchange(links_.at(rank))) lose(rank);
   watch_->set_waiting(false);
+}
+
+void Team::lose(int rank) const {
+  std::this_thread::sleep_for(Seconds(2));  // the watch is about to hear why
+  fail("rank {} on {} has died", rank, hosts_[rank]);
+}
+
+std::vector<float> Team::fetch_aside(int owner, const std::function<std::vector<float>()>& make) {
+  note_activity();
+  if (first() && owner == 0) return make();
+  if (first()) {
+    auto values = side_links_.at(owner).receive<std::vector<float>>();
+    if (!values) lose(owner);
+    return std::move(*values);
+  }
+  if (owner == ranks_.rank) {
+    const std::vector<float> values = make();
+    if (!side_links_.at(0).send(values.data(), values.size() * sizeof(float))) lose(0);
+  }
+  return {};
 }
 
 std::vector<std::string> Team::share(const std::string& text) {

@@ -54,6 +54,8 @@ class Team {
     if (owner == ranks_.rank) send(0, make());
     return Values{};
   }
+  // The same over links of its own, for one thread that works beside the main one.
+  std::vector<float> fetch_aside(int owner, const std::function<std::vector<float>()>& make);
 
  private:
   template <class Values>
@@ -69,21 +71,25 @@ class Team {
     return std::move(*values);
   }
   void talk(int rank, const std::function<bool(const Socket&)>& exchange);
+  [[noreturn]] void lose(int rank) const;
 
   Ranks ranks_;
   bool own_gpu_only_ = false;
   std::vector<std::string> hosts_{host_name()};
-  std::vector<Socket> links_;
+  std::vector<Socket> links_, side_links_;
   std::optional<Watch> watch_;
 };
 
 // This process's.
 Team& team();
 
+// To stderr. A reader that has gone, or a full disk, is no reason to stop.
+inline void print_note(const std::string& text) { std::fputs(text.c_str(), stderr); }
+
 // A line on stderr, from rank 0 alone.
 template <class... Args>
 void announce(fmt::format_string<Args...> message, Args&&... args) {
-  if (team().first()) fmt::print(stderr, "{}\n", fmt::format(message, std::forward<Args>(args)...));
+  if (team().first()) print_note(fmt::format(message, std::forward<Args>(args)...) + '\n');
 }
 
 }  // namespace dither

@@ -1,20 +1,11 @@
 #include "kernels/core/error.h"
 #include "tools/cluster/team.h"
 #include "tools/commands/command.h"
-#include "tools/run_folder.h"
 #include "tools/samples.h"
+#include "tools/weights.h"
 
 namespace dither {
 namespace {
-
-// A run's newest checkpoint is never behind its model.safetensors, and is ahead while it goes on.
-fs::path weights_file(const fs::path& source) {
-  if (!fs::is_directory(source)) return source;
-  const RunFolder folder(source);
-  fs::path file = folder.newest_checkpoint().value_or(folder.model());
-  require(fs::exists(file), "{} holds no checkpoint and no model.safetensors", source.string());
-  return file;
-}
 
 class Sample final : public Command {
  public:
@@ -36,16 +27,8 @@ class Sample final : public Command {
 
   int run(const FlagValues& given) override {
     require(!out_.empty(), "sample needs --out");
-    const SafetensorsFile file(weights_file(source_));
-    // The model's flags are for bare weights. A file that knows its own must agree with them.
-    const FlagValues stored = stored_flags(file);
-    for (const Flag& flag : model_flags(model_)) {
-      const std::string asked = flag.get();
-      apply_flags({flag}, stored);
-      require(!given.contains(flag.name) || flag.get() == asked,
-              "{} was trained with --{} {}, not {}", file.path().string(), flag.name, flag.get(),
-              asked);
-    }
+    const SafetensorsFile file = open_weights(source_);
+    adopt_model(file, given, model_flags(model_));
     validate(model_);
 
     const std::unique_ptr<Device> device = open_device(device_);

@@ -1,13 +1,15 @@
 #include <algorithm>
-#include <optional>
 
 #include "engine/planner.h"
-#include "kernels/core/error.h"
+#include "tools/circumstances.h"
 #include "tools/cluster/job.h"
 #include "tools/cluster/team.h"
 #include "tools/commands/command.h"
+#include "tools/disk_space.h"
 #include "tools/samples.h"
+#include "tools/signals.h"
 #include "tools/training_loop.h"
+#include "tools/weights.h"
 
 namespace dither {
 namespace {
@@ -21,9 +23,88 @@ void describe_run(const Trainer& trainer, const RunSettings& settings) {
   announce("optimizer: {}Adam at {} with muP",
            optimizer.muon ? fmt::format("Muon at {}, and ", optimizer.muon_rate_or_default()) : "",
            optimizer.adam_rate);
+  for (const WeightStack& stack : trainer.model().parameters().stacks()) {
+    const Weight& weight = stack.weights.front();
+    std::string name = weight.name;
+    if (stack.weights.size() > 1) std::ranges::replace(name, '0', '*');  // its block
+    announce("  {:<46} {} at {:.3g}", name, optimizer.by_muon(weight) ? "Muon" : "Adam",
+             optimizer.effective_rate(weight));
+  }
   if (optimizer.muon_rate && !optimizer.muon) {
     announce("--muon-lr has no effect without --muon");
   }
+}
+
+std::unique_ptr<Dataset> open_data(RunStart& start) {
+  RunSettings& settings = start.settings;
+  require(!settings.data.empty(), "train needs --data");
+  validate(settings.model);
+  std::unique_ptr<Dataset> dataset = open_dataset(settings.data);
+  Index& classes = settings.model.classes;
+  if (start.classes_may_grow) classes = std::max(classes, dataset->classes());
+  require(dataset->classes() <= classes, "{} has {} classes, but --classes is {}", settings.data,
+          dataset->classes(), classes);
+  announce("data: {}", summary_of(*dataset));
+  return dataset;
+}
+
+// The same flags can find other files on another machine.
+void require_ranks_agree(const Dataset& dataset, RunStart& start) {
+  Flags flags = start.settings.flags();
+  std::erase_if(flags, [](const Flag& flag) { return flag.name == "data" || flag.name == "init"; });
+  team().require_same({summary_of(dataset), start.checkpoint
+                                                ? start.checkpoint->path().filename().string()
+                                                : "no checkpoint"});
+  team().require_same(facts_of(flags));
+}
+
+// Lets go of the files, or a pruned checkpoint would keep its disk space until the run ends.
+void load_start(RunStart& start, const Trainer& trainer, const Metadata& circumstances) {
+  if (const auto checkpoint = std::exchange(start.checkpoint, std::nullopt)) {
+    load_checkpoint(*checkpoint, trainer);
+    announce("continuing after step {}, from {}", start.position.step, checkpoint->path().string());
+    announce_changes(*checkpoint, circumstances);
+    return;
+  }
+  trainer.model().parameters().initialise(trainer.device(), start.settings.seed);
+  if (const auto weights = std::exchange(start.initial_weights, std::nullopt)) {
+    load_model_to_tune(*weights, trainer.device(), trainer.model());
+  }
+}
+
+// Everything is checked before the folder changes.
+int train_and_export(Trainer& trainer, const Dataset& dataset, RunStart& start, RunWriter& writer) {
+  const Index step = start.position.step;
+  if (team().first()) require_disk_space(writer.folder(), start.settings, trainer, step);
+  const Metadata circumstances = circumstances_of(trainer, dataset);
+  load_start(start, trainer, circumstances);
+  const std::string config = flags_to_json(start.settings.flags());
+  Saver saver(trainer, writer, config, circumstances);
+
+  catch_stop_signals();
+  writer.begin(config, step);
+  announce("run: {}", writer.folder().root().string());
+  const int status = run_training(trainer, dataset, start, writer, saver);
+  // The signals stay caught: the same one may still be on its way from a launcher.
+  if (status != kSuccess) return status;
+  save_model(writer.folder().model(), trainer, config);
+  release_stop_signals();
+  return kSuccess;
+}
+
+// No more samples than a batch has images, so they cost what a few steps do.
+void preview(Device& device, const RunSettings& settings, const Tensor& averages,
+             const RunFolder& folder, Index batch_size) {
+  const Dit model(settings.model, device.backend(), device.ranks());
+  model.parameters().assign(device, averages);
+  const SampleSettings samples{
+      .count = default_sample_count(settings.model, std::min<Index>(settings.batch_size, 64)),
+      .batch_size = batch_size,
+      .steps = settings.sample_steps,
+      .seed = settings.seed};
+  const fs::path picture = folder.samples(settings.steps);
+  write_samples(device, model, samples, settings.device.executor, picture);
+  announce("weights: {}\nsamples: {}", folder.model().string(), picture.string());
 }
 
 class Train final : public Command {
@@ -38,106 +119,36 @@ class Train final : public Command {
                  path_flag("checkpoint-dir", out_, "Another name for --out"),
                  path_flag("resume-checkpoint", resume_from_,
                            "Start a new run folder from this checkpoint")} +
-           settings_.flags();
+           as_given_.flags();
   }
 
   int run(const FlagValues& given) override {
     require(!given.contains("out") || !given.contains("checkpoint-dir"),
             "--out and --checkpoint-dir are one flag; give only one");
-    const std::optional<fs::path> start = find_checkpoint();
-    FlagValues changes = given;
-    if (given.contains("data")) changes["data"] = fs::weakly_canonical(settings_.data).string();
-    std::optional<SafetensorsFile> checkpoint;
-    if (start) {
-      settings_ = continued(stored_flags(checkpoint.emplace(*start)), changes, *start);
-    } else if (const RunFolder old(out_); !out_.empty() && old.has_logged_steps()) {
-      // It never saved, so it starts again; but as the same run, not as another over its log.
-      settings_ = continued(flags_from_json(read_file(old.config()), old.config()), changes, out_);
-    }
-    const std::unique_ptr<Dataset> dataset = open_data();
+    survive_failed_writes();
+    RunWriter writer(out_);
+    RunStart start = find_start(writer.folder(), resume_from_, given);
+    RunSettings& settings = start.settings;
+    const std::unique_ptr<Dataset> dataset = open_data(start);
     require_ranks_agree(*dataset, start);
-    const std::unique_ptr<Device> device = open_device(settings_.device);
-    if (checkpoint) settings_.earlier_micro_batch = stored_micro_batch(*checkpoint, *device);
+    const std::unique_ptr<Device> device = open_device(settings.device);
+    if (start.checkpoint)
+      settings.earlier_micro_batch = stored_micro_batch(*start.checkpoint, *device);
 
-    auto trainer = std::make_unique<Trainer>(*device, settings_);
-    describe_run(*trainer, settings_);
-    TrainingPosition position;
-    if (checkpoint) {
-      position = load_checkpoint(*checkpoint, *trainer);
-      require(position.step <= settings_.steps, "{} is already past --steps {}", start->string(),
-              settings_.steps);
-      announce("continuing after step {}, from {}", position.step, start->string());
-    } else {
-      trainer->model().parameters().initialise(*device, settings_.seed);
-    }
-
-    const RunFolder folder(out_.empty() && team().first() ? fresh_run_folder() : fs::path(out_));
-    RunWriter writer(folder);
-    require(!team().first() || folder.newest_checkpoint().value_or("") == own_checkpoint_,
-            "another process has trained in {} meanwhile", folder.root().string());
-    const std::string config = flags_to_json(settings_.flags());
-    writer.begin(config, position.step);
-    announce("run: {}", folder.root().string());
-
-    const int status = run_training(*trainer, *dataset, settings_, writer, position);
+    auto trainer = std::make_unique<Trainer>(*device, settings);
+    describe_run(*trainer, settings);
+    const int status = train_and_export(*trainer, *dataset, start, writer);
     if (status != kSuccess) return status;
-    save_model(folder.model(), *trainer, config);
     const Index micro_batch = trainer->micro_batch();
     const Tensor averages = trainer->optimizer().averages();
     trainer.reset();  // sampling gets its memory
-    preview(*device, averages, folder, micro_batch);
+    preview(*device, settings, averages, writer.folder(), micro_batch);
     return kSuccess;
   }
 
  private:
-  // The folder's own checkpoints come first, so that the same command goes on rather than back.
-  std::optional<fs::path> find_checkpoint() {
-    if (!out_.empty()) own_checkpoint_ = RunFolder(out_).newest_checkpoint().value_or("");
-    if (!own_checkpoint_.empty()) return own_checkpoint_;
-    if (!resume_from_.empty()) return resume_from_;
-    return std::nullopt;
-  }
-
-  std::unique_ptr<Dataset> open_data() {
-    require(!settings_.data.empty(), "train needs --data");
-    validate(settings_.model);
-    std::unique_ptr<Dataset> dataset = open_dataset(settings_.data);
-    settings_.data = fs::weakly_canonical(settings_.data).string();
-    Index& classes = settings_.model.classes;
-    if (classes == 0) classes = dataset->classes();
-    require(dataset->classes() <= classes, "{} has {} classes, but --classes is {}", settings_.data,
-            dataset->classes(), classes);
-    announce("data: {} images in {} classes", dataset->size(), dataset->classes());
-    return dataset;
-  }
-
-  // The same flags can find other files on another machine.
-  void require_ranks_agree(const Dataset& dataset, const std::optional<fs::path>& start) {
-    Flags flags = settings_.flags();
-    std::erase_if(flags, [](const Flag& flag) { return flag.name == "data"; });
-    team().require_same({fmt::format("{} images in {} classes", dataset.size(), dataset.classes()),
-                         start ? start->filename().string() : "no checkpoint"});
-    team().require_same(facts_of(flags));
-  }
-
-  // No more samples than a batch has images, so they cost what a few steps do.
-  void preview(Device& device, const Tensor& averages, const RunFolder& folder,
-               Index batch_size) const {
-    const Dit model(settings_.model, device.backend(), device.ranks());
-    model.parameters().assign(device, averages);
-    const SampleSettings samples{
-        .count = default_sample_count(settings_.model, std::min<Index>(settings_.batch_size, 64)),
-        .batch_size = batch_size,
-        .steps = settings_.sample_steps,
-        .seed = settings_.seed};
-    const fs::path picture = folder.samples(settings_.steps);
-    write_samples(device, model, samples, settings_.device.executor, picture);
-    announce("weights: {}\nsamples: {}", folder.model().string(), picture.string());
-  }
-
-  RunSettings settings_;
+  RunSettings as_given_;
   std::string out_, resume_from_;
-  fs::path own_checkpoint_;
 };
 
 }  // namespace

@@ -1,0 +1,21 @@
+// What a run's last bits depend on, besides its flags. A checkpoint records it.
+#pragma once
+
+#include "data/dataset.h"
+#include "tools/trainer.h"
+
+namespace dither {
+
+// As entries for a checkpoint's metadata.
+Metadata circumstances_of(const Trainer& trainer, const Dataset& dataset);
+
+// Says which differ from those that the checkpoint records.
+void announce_changes(const SafetensorsFile& checkpoint, const Metadata& circumstances);
+
+// The micro-batch that it was trained in, if that was on as many devices of this name; otherwise 0.
+Index stored_micro_batch(const SafetensorsFile& checkpoint, const Device& device);
+
+// "N images in M classes"
+std::string summary_of(const Dataset& dataset);
+
+}  // namespace dither

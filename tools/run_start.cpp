@@ -1,0 +1,68 @@
+#include "tools/run_start.h"
+
+#include "tools/cluster/team.h"
+#include "tools/weights.h"
+
+namespace dither {
+namespace {
+
+FlagValues read_config(const RunFolder& folder) {
+  FlagValues values = flags_from_json(read_file(folder.config()), folder.config());
+  RunSettings settings;
+  require_known(settings.flags(), values, folder.config(), "a run");
+  return values;
+}
+
+std::optional<SafetensorsFile> own_checkpoint(const RunFolder& folder) {
+  if (folder.root().empty() || folder.checkpoints().empty()) return std::nullopt;
+  std::optional<SafetensorsFile> file = folder.newest_whole_checkpoint();
+  require(file.has_value(),
+          "every checkpoint in {} is damaged; restore one, or choose another --out",
+          folder.root().string());
+  return file;
+}
+
+}  // namespace
+
+RunStart find_start(const RunFolder& folder, const fs::path& branch_from, FlagValues given) {
+  // So that another working folder, or another way to write a path, is no change.
+  for (const char* name : {"data", "init"}) {
+    if (!given.contains(name) || given[name].empty()) continue;
+    given[name] = fs::weakly_canonical(fs::absolute(given[name])).string();
+  }
+  RunStart start;
+  apply_flags(start.settings.flags(), given);
+
+  start.checkpoint = own_checkpoint(folder);
+  const bool has_own = start.checkpoint.has_value();
+  if (has_own) {
+    // It has what was changed since the checkpoint, by an earlier command or by hand.
+    if (fs::exists(folder.config())) given.merge(read_config(folder));
+    if (!branch_from.empty()) announce("the run's own checkpoints come before --resume-checkpoint");
+  } else if (!branch_from.empty()) {
+    require_converted(branch_from);
+    verify(start.checkpoint.emplace(branch_from));
+    start.branches = true;
+  }
+  if (start.checkpoint) {
+    start.position = stored_position(*start.checkpoint);
+    start.settings = continued(stored_flags(*start.checkpoint), given, start.checkpoint->path());
+    given.merge(stored_flags(*start.checkpoint));
+    require(start.position.step <= start.settings.steps, "{} is already past --steps {}",
+            start.checkpoint->path().string(), start.settings.steps);
+  }
+  if (!has_own && !folder.root().empty() && folder.has_logged_steps()) {
+    // It never saved, so it starts again; but as the same run, not as another over its log.
+    start.settings = continued(read_config(folder), given, folder.root());
+    given.merge(read_config(folder));
+  }
+
+  start.classes_may_grow = !given.contains("classes");
+  if (!start.checkpoint && !start.settings.init.empty()) {
+    adopt_model_to_tune(start.initial_weights.emplace(open_weights(start.settings.init)), given,
+                        start.settings.model);
+  }
+  return start;
+}
+
+}  // namespace dither

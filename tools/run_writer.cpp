@@ -1,0 +1,153 @@
+#include "tools/run_writer.h"
+
+#include <fmt/format.h>
+#include <sys/file.h>
+
+#include <cerrno>
+#include <fstream>
+#include <thread>
+
+#include "tools/cluster/team.h"
+#include "tools/run_settings.h"
+
+namespace dither {
+namespace {
+
+// A folder without checkpoints is about to be trained from the start.
+void require_nothing_to_lose(const RunFolder& folder) {
+  if (!folder.checkpoints().empty()) return;
+  require(!fs::exists(folder.model()),
+          "{} has no checkpoint to go on from, and starting again would overwrite its "
+          "model.safetensors; choose another --out",
+          folder.root().string());
+  // A run that never saved has made these two first.
+  if (fs::is_directory(folder.checkpoint_folder()) && fs::exists(folder.metrics())) return;
+  for (const fs::path& path : {folder.config(), folder.metrics()}) {
+    require(!fs::exists(path),
+            "{} is not a run folder, and training would overwrite {}; choose another --out",
+            folder.root().string(), path.filename().string());
+  }
+}
+
+// A process that was just killed keeps its lock until the system has cleared it away. Returns
+// errno.
+int take_lock(const File& file) {
+  for (int tries = 20; flock(file.descriptor(), LOCK_EX | LOCK_NB) != 0; --tries) {
+    if (errno != EWOULDBLOCK || tries == 0) return errno;
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  }
+  return 0;
+}
+
+// 0 if it has none.
+Index step_of(const std::string& line) {
+  long step = 0;
+  std::sscanf(line.c_str(), R"({"step": %ld)", &step);
+  return step;
+}
+
+Index first_logged_step(const RunFolder& folder) {
+  std::ifstream file(folder.metrics());
+  std::string line;
+  std::getline(file, line);
+  return step_of(line);
+}
+
+// The length of the whole lines that log steps up to `last`. After a power cut, zeros can stand
+// where later ones were.
+Index logged_bytes(const fs::path& path, Index last) {
+  std::ifstream file(path, std::ios::binary);
+  Index bytes = 0;
+  for (std::string line; std::getline(file, line) && !file.eof(); bytes += std::ssize(line) + 1) {
+    if (step_of(line) > last || line.find('\0') != std::string::npos) break;
+  }
+  return bytes;
+}
+
+// JSON has no NaN.
+std::string json_number(float value) {
+  return std::isfinite(value) ? fmt::to_string(value) : "null";
+}
+
+}  // namespace
+
+RunWriter::RunWriter(const fs::path& root) : folder_(root) {
+  if (!team().first() || root.empty()) return;
+  require(!fs::exists(root) || fs::is_directory(root), "--out {} is not a folder", root.string());
+  require_nothing_to_lose(folder_);
+  if (fs::exists(folder_.metrics()) || !folder_.checkpoints().empty()) lock();
+}
+
+void RunWriter::lock() {
+  fs::create_directories(folder_.checkpoint_folder());
+  const int error = take_lock(metrics_.emplace(folder_.metrics(), "a"));
+  require(error != EWOULDBLOCK, "another process is training in {}", folder_.root().string());
+  // Some cluster file systems have no locks at all, which is no reason to refuse.
+  if (error != 0) {
+    announce("WARNING: {} cannot be locked ({}), so nothing keeps a second run out of it",
+             folder_.root().string(), std::strerror(error));
+  }
+  for (const fs::path& path : fs::directory_iterator(folder_.checkpoint_folder())) {
+    if (path.extension() == AtomicFile::kSuffix) fs::remove(path);  // left by a killed save
+  }
+}
+
+void RunWriter::begin(const std::string& config, Index step) {
+  if (!team().first()) return;
+  if (folder_.root().empty()) folder_ = RunFolder(fresh_run_folder());
+  if (!metrics_) {
+    lock();
+    require(!fs::exists(folder_.config()), "another process has trained in {} meanwhile",
+            folder_.root().string());
+  }
+  const auto checkpoints = folder_.checkpoints();
+  const Index first = first_logged_step(folder_);
+  require(
+      first <= step + 1 || !checkpoints.empty(),
+      "{} branched off at step {} and has no checkpoint of its own; give --resume-checkpoint again",
+      folder_.root().string(), first - 1);
+
+  // Those after `step` were passed over. They would count as the newest, but may be worth a look.
+  for (auto newer = checkpoints.upper_bound(step); newer != checkpoints.end(); ++newer) {
+    fs::rename(newer->second, newer->second.string() + ".damaged");
+  }
+  // With the same settings, the same lines come again.
+  cut_log(step, fs::exists(folder_.config()) && read_file(folder_.config()) != config);
+  write_file(folder_.config(), config);
+  fs::create_directories(folder_.samples(0).parent_path());
+}
+
+void RunWriter::cut_log(Index step, bool keep_a_copy) const {
+  const Index kept = logged_bytes(folder_.metrics(), step);
+  if (keep_a_copy && kept < logged_bytes(folder_.metrics(), kMaxSteps)) {
+    std::string rest(logged_bytes(folder_.metrics(), kMaxSteps) - kept, ' ');
+    File(folder_.metrics(), "rb").read_at(kept, rest.data(), rest.size());
+    File copy(folder_.discarded_metrics(), "a");
+    copy.write(rest);
+    copy.sync();
+    announce("the log after step {} moves to {}", step, copy.path().string());
+  }
+  fs::resize_file(folder_.metrics(), kept);
+}
+
+void RunWriter::log(TrainingPosition position, const LogFigures& figures) {
+  if (!metrics_) return;
+  std::string line = fmt::format(R"({{"step": {})", position.step);
+  for (const auto& [name, value] : figures)
+    line += fmt::format(R"(, "{}": {})", name, json_number(value));
+  metrics_->write(line + fmt::format(", \"train_seconds\": {:.4f}}}\n", position.train_seconds));
+  metrics_->flush();
+}
+
+void RunWriter::sync_log() {
+  if (metrics_) metrics_->sync();
+}
+
+void RunWriter::prune() const {
+  for (auto old = folder_.checkpoints(); std::ssize(old) > kRecentCheckpoints;
+       old.erase(old.begin())) {
+    if (!RunSettings::is_milestone(old.begin()->first)) fs::remove(old.begin()->second);
+  }
+}
+
+}  // namespace dither

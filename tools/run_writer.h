@@ -1,0 +1,37 @@
+// The right to write to a run folder, which one process holds at a time. On the ranks after the
+// first it does nothing.
+#pragma once
+
+#include "tools/checkpoint.h"
+#include "tools/run_folder.h"
+
+namespace dither {
+
+// For a line of the log, in its order.
+using LogFigures = std::vector<std::pair<std::string, float>>;
+
+class RunWriter {
+ public:
+  // Refuses a folder that is in use, or that holds something else. It creates nothing yet, so that
+  // a mistake leaves no folder. An empty `root` becomes a fresh one then.
+  explicit RunWriter(const fs::path& root);
+
+  const RunFolder& folder() const { return folder_; }
+
+  // Writes the config, and takes the folder back to `step`, from which training goes on.
+  void begin(const std::string& config, Index step);
+  void log(TrainingPosition position, const LogFigures& figures);
+
+  // These are for the thread that writes a checkpoint, before and after.
+  void sync_log();
+  void prune() const;
+
+ private:
+  void lock();
+  void cut_log(Index step, bool keep_a_copy) const;
+
+  RunFolder folder_;
+  std::optional<File> metrics_;  // also carries the lock
+};
+
+}  // namespace dither
