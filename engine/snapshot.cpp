@@ -1,5 +1,7 @@
 #include "engine/snapshot.h"
 
+#include <algorithm>
+
 namespace dither {
 namespace {
 
@@ -22,7 +24,10 @@ Snapshot::Snapshot(Device& device, std::vector<StoredTensor> tensors)
     : device_(device),
       tensors_(std::move(tensors)),
       offsets_(offsets_of(tensors_)),
-      memory_(offsets_.back() > 0 ? device.allocate_pinned(offsets_.back()) : nullptr) {}
+      memory_(offsets_.back() > 0 ? device.allocate_pinned(offsets_.back()) : nullptr) {
+  // The CPU's pages come only at their first use.
+  std::fill_n(memory_.get(), offsets_.back(), std::byte{});
+}
 
 void Snapshot::take() {
   for (std::size_t i = 0; i < tensors_.size(); ++i) {

@@ -30,7 +30,8 @@ Metadata describe(const char* kind, const std::string& config) {
 // Empty for a file from elsewhere.
 std::string kind_of(const SafetensorsFile& file) {
   Metadata metadata = file.metadata();
-  require(!metadata.contains(kVersion) || metadata[kVersion] == kCurrentVersion,
+  metadata.emplace(kVersion, kCurrentVersion);
+  require(metadata[kVersion] == kCurrentVersion,
           "{} has format version {}, and this build reads version {}", file.path().string(),
           metadata[kVersion], kCurrentVersion);
   return metadata[kKind];

@@ -3,11 +3,12 @@
 
 import argparse
 import sys
+import zipfile
 from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 
 # What torch.compile, DistributedDataParallel and AveragedModel put before a name.
 WRAPPERS = {"_orig_mod", "module"}
@@ -21,6 +22,9 @@ def inert(*_: object) -> None:
 def read(path: Path) -> Any:
     if path.suffix == ".safetensors":
         return load_file(path)
+    with path.open("rb") as file:
+        if not zipfile.is_zipfile(file):
+            raise ValueError("it is cut short, or not from torch.save")
     # A Muon checkpoint names functions of the script that saved it. None is imported or run.
     named = torch.serialization.get_unsafe_globals_in_checkpoint(path)
     with torch.serialization.safe_globals([(inert, name) for name in named]):
@@ -65,7 +69,7 @@ def convert(source: Path, target: Path, raw: bool) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     partial = target.with_name(target.name + ".partial")
     tensors = {name: value.float().contiguous() for name, value in weights.items()}
-    save_file(tensors, partial, {"format": "pt"})
+    partial.write_bytes(save(tensors, {"format": "pt"}))  # save_file hides it from other users
     partial.rename(target)
 
 

@@ -28,20 +28,22 @@ Flags RunSettings::flags() {
                minutes, sample_steps_flag(sample_steps)};
 }
 
-RunSettings continued(const FlagValues& stored, const FlagValues& given, const fs::path& source) {
-  RunSettings settings;
-  apply_flags(settings.flags(), stored);
-  for (const Flag& flag : settings.flags()) {
-    const std::string before = flag.get();
-    apply_flags({flag}, given);
-    const std::string after = flag.get();
+RunSettings continued(const FlagValues& stored, const FlagValues& wanted, const fs::path& source) {
+  RunSettings old_settings, settings;
+  const Flags old_flags = old_settings.flags(), flags = settings.flags();
+  apply_flags(old_flags, stored);
+  apply_flags(flags, wanted);
+  const auto shown = [](const Flag& flag) {
+    return flag.get().empty() ? "its default" : flag.get();
+  };
+  for (std::size_t i = 0; i < flags.size(); ++i) {
+    const std::string before = shown(old_flags[i]), after = shown(flags[i]);
     if (after == before) continue;
     require(
-        !is_fixed(flag.name),
+        !is_fixed(flags[i].name),
         "{} was trained with --{} {}, which cannot become {}; for a new run, choose another --out",
-        source.string(), flag.name, before.empty() ? "left out" : before, after);
-    announce("--{} changes from {} to {}", flag.name, before.empty() ? "its default" : before,
-             after);
+        source.string(), flags[i].name, old_flags[i].get().empty() ? "left out" : before, after);
+    announce("--{} changes from {} to {}", flags[i].name, before, after);
   }
   return settings;
 }

@@ -28,8 +28,8 @@ struct RunSettings : StepSettings {
   }
 };
 
-// For a run that goes on from `source`: the stored settings, but for those that are
-// given anew. Says what changes, and refuses what cannot.
-RunSettings continued(const FlagValues& stored, const FlagValues& given, const fs::path& source);
+// The `wanted` settings, for a run that goes on from `source` and had the `stored` ones. Says what
+// changes, and refuses what cannot.
+RunSettings continued(const FlagValues& stored, const FlagValues& wanted, const fs::path& source);
 
 }  // namespace dither

@@ -35,10 +35,8 @@ RunStart find_start(const RunFolder& folder, const fs::path& branch_from, FlagVa
 
   start.checkpoint = own_checkpoint(folder);
   const bool has_own = start.checkpoint.has_value();
-  if (has_own) {
-    // It has what was changed since the checkpoint, by an earlier command or by hand.
-    if (fs::exists(folder.config())) given.merge(read_config(folder));
-    if (!branch_from.empty()) announce("the run's own checkpoints come before --resume-checkpoint");
+  if (has_own && !branch_from.empty()) {
+    announce("the run's own checkpoints come before --resume-checkpoint");
   } else if (!branch_from.empty()) {
     require_converted(branch_from);
     verify(start.checkpoint.emplace(branch_from));
@@ -46,15 +44,17 @@ RunStart find_start(const RunFolder& folder, const fs::path& branch_from, FlagVa
   }
   if (start.checkpoint) {
     start.position = stored_position(*start.checkpoint);
-    start.settings = continued(stored_flags(*start.checkpoint), given, start.checkpoint->path());
-    given.merge(stored_flags(*start.checkpoint));
+    const FlagValues stored = stored_flags(*start.checkpoint);
+    // config.json has what was changed since the checkpoint, by an earlier command or by hand.
+    given.merge(has_own && fs::exists(folder.config()) ? read_config(folder) : FlagValues(stored));
+    start.settings = continued(stored, given, start.checkpoint->path());
     require(start.position.step <= start.settings.steps, "{} is already past --steps {}",
             start.checkpoint->path().string(), start.settings.steps);
   }
   if (!has_own && !folder.root().empty() && folder.has_logged_steps()) {
     // It never saved, so it starts again; but as the same run, not as another over its log.
-    start.settings = continued(read_config(folder), given, folder.root());
     given.merge(read_config(folder));
+    start.settings = continued(read_config(folder), given, folder.root());
   }
 
   start.classes_may_grow = !given.contains("classes");

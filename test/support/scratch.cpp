@@ -27,7 +27,7 @@ std::string Scratch::operator/(const fs::path& name) const {
 fs::path program_folder() { return fs::read_symlink("/proc/self/exe").parent_path(); }
 
 Outcome shell(const std::string& command) {
-  std::FILE* pipe = popen(fmt::format("({}) 2>&1", command).c_str(), "r");
+  std::FILE* pipe = popen(fmt::format("exec 2>&1; ({})", command).c_str(), "r");
   std::string output;
   for (int letter = 0; (letter = std::fgetc(pipe)) != EOF;) output += static_cast<char>(letter);
   const int status = pclose(pipe);

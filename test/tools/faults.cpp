@@ -94,18 +94,22 @@ TEST_CASE("a checkpoint is on the disk before an older one goes", "[.faults]") {
 TEST_CASE("training goes on while a checkpoint is written, and does not change it", "[.faults]") {
   const Ordeal here;
   const Outcome outcome = here.script(fmt::format(
-      "{} & {}; ls {}; touch {}; wait $!",
+      "{} & {}; wc -l <{}; ls {}; touch {}; wait $!",
       here.line("--steps 9 --checkpoint-every 5", "hold fwrite step-00000005 " + here / "gate"),
-      here.until_logged(9), here / "run/checkpoints", here / "gate"));
+      here.until_logged(9), here / "run/metrics.jsonl", here / "run/checkpoints", here / "gate"));
   REQUIRE(outcome.status == 0);
-  CHECK(outcome.says(step_file(5) + ".partial\n"));
+  CHECK(outcome.says("\n9\n" + step_file(5) + ".partial\n"));
   REQUIRE(here.train("short", here.flags + "--steps 5").status == 0);
   CHECK(here.same_tensors("run/checkpoints/" + step_file(5), "short/checkpoints/" + step_file(5)));
 }
 
 TEST_CASE("a host with no room for a copy saves in the foreground", "[.faults]") {
   const Ordeal here;
-  write_file(here / "meminfo", fmt::format("MemAvailable: {} kB\n", on_cuda() ? 1000 : 9000));
+  const Outcome plan = dither("plan",
+                              "--json --muon --layers 2 --heads 1 --head-dim 64 --image-size 12 "
+                              "--patch-size 4 --classes 2 --batch-size 4");
+  const auto step = Json::parse(plan.output)["memory_bytes"].get<Index>();
+  write_file(here / "meminfo", fmt::format("MemAvailable: {} kB\n", on_cuda() ? 1000 : step / 900));
   const Outcome outcome = here.run("--steps 3", "swap fopen /proc/meminfo " + here / "meminfo");
   CHECK(outcome.says("training will wait for each checkpoint"));
   here.check_equals_unbroken(5);

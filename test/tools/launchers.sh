@@ -12,7 +12,8 @@ train=("$1" train --data images-idx3 --heads 1 --head-dim 64 --layers 2 --image-
 tried=0
 try() {
   command -v "$1" >/dev/null || return 0
-  "$@" "${train[@]}" --out "$1"
+  # gpusim's libraries are for the ranks alone: PyTorch's launcher cannot load them.
+  env -u LD_LIBRARY_PATH "$@" env "LD_LIBRARY_PATH=${LD_LIBRARY_PATH:-}" "${train[@]}" --out "$1"
   cmp "$1/samples/step-00000003.png" own/samples/step-00000003.png
   diff <(cut -d , -f 1-3 "$1/metrics.jsonl") <(cut -d , -f 1-3 own/metrics.jsonl)
   tried=$((tried + 1))

@@ -53,8 +53,10 @@ TEST_CASE("each changed setting is applied and said, or refused by name", "[host
 
 TEST_CASE("an edit to a run's config.json counts as a flag", "[host]") {
   const Workspace here;
-  REQUIRE(here.train("run", "--steps 1").status == 0);
+  REQUIRE(here.train("run", "--steps 1 --micro-batch 2").status == 0);
   const std::string config = here / "run/config.json";
+  edit_config(config, "micro-batch", nullptr);
+  CHECK(here.train("run", "").says("--micro-batch changes from 2 to its default"));
   edit_config(config, "steps", 3);
   CHECK(here.train("run", "").says("--steps changes from 1 to 3"));
   CHECK(here.log("run").size() == 3);
