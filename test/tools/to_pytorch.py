@@ -1,4 +1,4 @@
-"""to_pytorch.py MODEL FOLDER: a model's weights in each form in which PyTorch trainers save them."""
+"""to_pytorch.py MODEL FOLDER: weights in each form in which PyTorch trainers save them."""
 
 import sys
 
