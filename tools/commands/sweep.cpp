@@ -4,7 +4,9 @@
 #include "tools/cluster/team.h"
 #include "tools/commands/command.h"
 #include "tools/figures.h"
+#include "tools/report/report.h"
 #include "tools/signals.h"
+#include "tools/sweep/inputs.h"
 #include "tools/sweep/scheduler.h"
 
 namespace dither {
@@ -42,14 +44,20 @@ class Sweep final : public Command {
       return kSuccess;
     }
     const Machine machine = machine_for(runs, jobs_);
+    check_inputs(runs);
 
     survive_failed_writes();
     catch_stop_signals();
     const std::vector<Outcome> outcomes = train_all(runs, machine);
     release_stop_signals();
     print(runs, outcomes);
-    if (std::ranges::all_of(outcomes, is_final)) return kSuccess;
-    return stop_signal() != 0 ? kSignalled + stop_signal() : kFailure;
+    if (stop_signal() != 0 && !std::ranges::all_of(outcomes, is_final))
+      return kSignalled + stop_signal();
+    if (index_ < 0 && std::ranges::any_of(outcomes, is_final)) write_report();
+    const auto went_wrong = [](Outcome outcome) {
+      return !is_final(outcome) && outcome != Outcome::elsewhere;
+    };
+    return std::ranges::any_of(outcomes, went_wrong) ? kFailure : kSuccess;
   }
 
  private:
@@ -82,6 +90,11 @@ class Sweep final : public Command {
                       {"step", last_logged_step(runs[i])}});
     }
     output_.print({{"runs", rows}});
+  }
+
+  void write_report() const {
+    const Figures tables = report::write_report({out_}, fs::path(out_) / "report.html");
+    if (!output_.json) fmt::print("\n{}", report::summary(tables));
   }
 
   TrainSettings as_given_;

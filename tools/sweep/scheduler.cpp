@@ -11,6 +11,7 @@
 #include "kernels/core/error.h"
 #include "tools/cluster/team.h"
 #include "tools/signals.h"
+#include "tools/status_line.h"
 #include "tools/sweep/gpus.h"
 #include "tools/sweep/process.h"
 
@@ -115,10 +116,23 @@ class Scheduler {
     for (const Active& active : active_) active.process.signal(stop_signal());
   }
 
-  void show_progress() {}
+  void show_progress() {
+    constexpr std::size_t kWidest = 79;  // a line that wraps cannot be redrawn
+    if (active_.empty() || Seconds(Clock::now() - shown_at_).count() < line_.interval_seconds())
+      return;
+    shown_at_ = Clock::now();
+    std::string status = fmt::format("{} waiting", queue_.size());
+    for (const Active& active : active_) {
+      const SweepRun& run = runs_[active.run];
+      const std::string more = fmt::format("  run {}: step {}/{}", run.index, last_logged_step(run),
+                                           run.settings.run.steps);
+      if (status.size() + more.size() <= kWidest) status += more;
+    }
+    line_.show(status);
+  }
 
   void say(std::size_t run, const std::string& news) {
-    announce("run {}, {}: {}", runs_[run].index, runs_[run].name(), news);
+    line_.say(fmt::format("run {}, {}: {}", runs_[run].index, runs_[run].name(), news));
   }
 
   const std::vector<SweepRun>& runs_;
@@ -128,7 +142,8 @@ class Scheduler {
   std::vector<std::set<std::string>> failed_on_;
   std::list<std::size_t> queue_;
   std::list<Active> active_;
-  Clock::time_point signalled_at_;
+  StatusLine line_;
+  Clock::time_point signalled_at_, shown_at_ = Clock::now();
 };
 
 }  // namespace
