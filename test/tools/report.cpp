@@ -121,9 +121,8 @@ TEST_CASE("a report takes seeds together, and holds the best rates against Adam"
   CHECK(adam["runs"] == 3);
   CHECK(near(adam["loss"], 2.045));
   CHECK(near(adam["loss_sd"], 1));
-  CHECK(adam["note"] == "the lowest rate tried");
+  CHECK(adam["note"] == "some rates have fewer seeds");
   CHECK(muon["muon_lr"] == 4e-3);
-  CHECK(muon["note"].is_null());
   CHECK(near(muon["loss_over_adam"], 1.54 / 2.045));
 
   // Muon has 2.015 over steps 46 to 50, and 2.045 over steps 43 to 47.
@@ -147,6 +146,7 @@ TEST_CASE("rates are ranked at one step, by the most telling figure that all hav
   here.add("b", R"("lr": 2e-3)", {0.9, 1, 1, 60});
   Figures best = here.tables()["best"][0];
   CHECK((best["lr"] == 2e-3 && best["step"] == 60 && best["chosen_by"] == "loss"));
+  CHECK(best["note"] == "the highest rate tried");
   CHECK(fs::exists(here / "page-files/rates-1-fid-time.svg"));
 
   here.add("b", R"("lr": 2e-3)", {0.9, 1, 1, 60, R"({"step": 50, "fid": 40})"});

@@ -19,8 +19,8 @@ std::set<fs::path> entries_of(const fs::path& folder) {
 }
 
 std::vector<fs::path> run_folders(const fs::path& path, int depth = 0) {
-  if (fs::exists(RunFolder(path).metrics())) return {path};
   std::vector<fs::path> found;
+  if (RunFolder(path).has_logged_steps()) found.push_back(path);
   if (depth == kDeepest) return found;
   for (const fs::path& entry : entries_of(path))
     std::ranges::copy(run_folders(entry, depth + 1), std::back_inserter(found));
@@ -63,7 +63,7 @@ std::vector<Run> read_runs(const std::vector<std::string>& paths) {
     require(fs::exists(path), "{} does not exist", path);
     // A pattern such as runs/small/* also matches an earlier report, and runs that have not begun.
     for (const fs::path& folder : run_folders(path)) {
-      if (RunFolder(folder).has_logged_steps() && seen.insert(fs::canonical(folder)).second)
+      if (seen.insert(fs::canonical(folder)).second)
         runs.emplace_back().folder = folder;
     }
   }

@@ -27,8 +27,9 @@ void add_metrics(Figures& row, const Series& series, Index step) {
   for (const Metric metric : kMetrics) {
     const std::string key = kMetricKeys[metric];
     for (const char* suffix : {"", "_sd", "_step"}) row[key + suffix] = nullptr;
-    auto point = series.curves[metric].upper_bound(step);
-    if (point-- == series.curves[metric].begin()) continue;
+    const auto later = series.curves[metric].upper_bound(step);
+    if (later == series.curves[metric].begin()) continue;
+    const auto point = std::prev(later);
     row[key] = point->second.mean;
     row[key + "_sd"] = or_null(point->second.deviation);
     if (point->first != step) row[key + "_step"] = point->first;
@@ -39,6 +40,9 @@ std::string doubt_about(const Family& family) {
   if (family.contenders().size() + std::ranges::count_if(family.series, &Series::diverged) <
       family.series.size())
     return "some rates have not finished";
+  const auto count = [](const Series& series) { return series.runs.size(); };
+  if (std::ranges::adjacent_find(family.series, std::not_equal_to(), count) != family.series.end())
+    return "some rates have fewer seeds";
   const auto rate = [&](const Series& series) { return series.rate(family.rate_flag); };
   if (family.series.size() == 1) return "";
   if (rate(family.leader()) == rate(family.series.front())) return "the lowest rate tried";

@@ -30,7 +30,7 @@ const char* word_for(Outcome outcome) {
 
 void record(const SweepRun& run, Outcome outcome) {
   if (!is_final(outcome)) return;
-  const nlohmann::json note{{"outcome", word_for(outcome)}, {"steps", run.settings.run.steps}};
+  const nlohmann::json note{{"outcome", word_for(outcome)}, {"steps", run.settings.run.steps}, {"fid", run.wants_fid()}};
   write_file(note_of(run), note.dump() + '\n');
 }
 
@@ -38,6 +38,7 @@ Outcome recorded_outcome(const SweepRun& run) {
   if (!fs::exists(note_of(run))) return Outcome::waiting;
   FlagValues note = flags_from_json(read_file(note_of(run)), note_of(run));
   if (note["outcome"] == word_for(Outcome::diverged)) return Outcome::diverged;
+  if (run.wants_fid() && note["fid"] != "true") return Outcome::waiting;
   return std::atoll(note["steps"].c_str()) >= run.settings.run.steps ? Outcome::finished
                                                                      : Outcome::waiting;
 }

@@ -16,7 +16,7 @@ inline bool is_final(Outcome outcome) {
 
 // Only `train`'s exit status tells that all is written, so the sweep notes it in the folder.
 void record(const SweepRun& run, Outcome outcome);
-// A final outcome that holds for the run's --steps, or else `waiting`.
+// A final outcome that holds for the run's --steps and --inception, or else `waiting`.
 Outcome recorded_outcome(const SweepRun& run);
 
 // 0 before the first.

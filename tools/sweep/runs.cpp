@@ -50,7 +50,9 @@ void require_same_experiment(const SweepRun& run, const FlagValues& wanted) {
   if (!run.folder.has_logged_steps()) return;
   const fs::path config = run.folder.config();
   DitConfig model;
-  for (const auto& [name, had] : spelt_out(flags_from_json(read_file(config), config))) {
+  const FlagValues stored = flags_from_json(read_file(config), config);
+  for (const auto& [name, had] : spelt_out(stored)) {
+    if (name.starts_with("fid-") && !stored.contains("inception")) continue;  // it has no FID yet
     const bool found_by_train =
         !run.flags.contains(name) &&
         (name == "classes" || (run.flags.contains("init") && has_flag(model_flags(model), name)));

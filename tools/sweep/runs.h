@@ -25,6 +25,7 @@ struct SweepRun {
   std::string name() const { return folder.root().filename(); }
   // What `train` has printed.
   fs::path output() const { return folder.root() / "train.log"; }
+  bool wants_fid() const { return flags.contains("inception"); }
   Index gpus() const { return std::max<Index>(settings.job.gpus, 1); }
 };
 
