@@ -38,6 +38,15 @@ double frobenius(const Array& x) {
   return std::sqrt(std::inner_product(x.values.begin(), x.values.end(), x.values.begin(), 0.0));
 }
 
+Array rounded(Array x, DType dtype) {
+  const int least_exponent = dtype == DType::f16 ? -14 : -126;
+  for (double& value : x.values) {
+    const double step = std::ldexp(2 * unit_roundoff(dtype), std::max(std::ilogb(value), least_exponent));
+    value = std::nearbyint(value / step) * step;
+  }
+  return x;
+}
+
 Coefficients polar_express_steps(std::size_t count) {
   Coefficients steps{{8.28721201814563, -23.595886519098837, 17.300387312530933},
                      {4.107059111542203, -2.9478499167379106, 0.5448431082926601},

@@ -13,6 +13,8 @@ Array transposed(const Array& x);
 Array times(const Array& a, const Array& b);
 Array mix(double alpha, const Array& a, double beta, const Array& b);
 double frobenius(const Array& x);
+// To the nearest value that a 16-bit type has.
+Array rounded(Array x, DType dtype);
 
 using Coefficients = std::vector<std::array<double, 3>>;
 // From the paper, with the recipe's margin.
