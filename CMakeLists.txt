@@ -9,7 +9,7 @@ include(tools/cmake/libraries.cmake)
 # A library of all the sources under a folder. Files with "cuda" in their names need the toolkit.
 function(dither_library folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${folder}/*.cpp ${folder}/*.cu)
-  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$|^tools/cudnn/")
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$|^tools/cudnn/|^data/arrow/")
   if(NOT DITHER_CUDA)
     list(FILTER sources EXCLUDE REGEX "cuda\\.cpp$|\\.cu$")
   endif()
@@ -21,10 +21,12 @@ dither_library(kernels PUBLIC fmt::fmt OpenMP::OpenMP_CXX PRIVATE Dither::blas)
 dither_library(engine PUBLIC dither_kernels PRIVATE nlohmann_json::nlohmann_json)
 dither_library(models PUBLIC dither_engine)
 dither_library(optim PUBLIC dither_engine)
-dither_library(data PUBLIC dither_engine PRIVATE PkgConfig::codecs)
+dither_library(data PUBLIC dither_engine
+  PRIVATE PkgConfig::codecs nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 dither_library(tools PUBLIC dither_models dither_optim dither_data nlohmann_json::nlohmann_json
   PRIVATE Dither::blas ${CMAKE_DL_LIBS})
 target_include_directories(dither_kernels PUBLIC ${PROJECT_SOURCE_DIR})
+add_subdirectory(data/arrow)
 
 if(DITHER_CUDA)
   target_compile_definitions(dither_kernels PUBLIC DITHER_CUDA)

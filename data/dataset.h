@@ -1,37 +1,53 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "data/image.h"
+#include "data/labels.h"
+#include "data/survey.h"
 
 namespace dither {
 
-// Labelled images that any thread can read in any order.
+// One split: labelled images that any thread can read in any order.
 class Dataset {
  public:
   virtual ~Dataset() = default;
 
-  Index size() const { return std::ssize(labels_); }
-  Index classes() const;
-  std::int32_t label(Index i) const { return labels_[i]; }
+  Index size() const { return std::ssize(labels.values); }
+  Index classes() const { return labels.classes.count; }
+  std::int32_t label(Index i) const { return labels.values[i]; }
 
-  // Throws an Error if the image cannot be read.
-  virtual Image read(Index i) const = 0;
+  // These two throw an Error if the image cannot be had.
+  Image read(Index i) const { return decode_image(file(i), turning); }
+  virtual std::string file(Index i) const = 0;
   // For messages.
   virtual std::string name(Index i) const = 0;
+  // Says that the image will soon be read. Does not wait.
+  virtual void expect(Index /*i*/) const {}
 
- protected:
-  std::vector<std::int32_t> labels_;
+  Labels labels;
+  Turning turning = Turning::all;
+  std::optional<Survey> survey;  // which a pack holds
 };
 
-// The training images of class folders, a flat folder, or IDX files. docs/data.md has the layouts.
+// What a source holds besides its splits.
+struct Findings {
+  std::string form;
+  Skipped strays;
+  std::string validation_problem;  // why a held-out split was left out
+  std::string warning;
+  bool uses_label_file = false;
+};
+
+struct Data : Findings {
+  std::unique_ptr<Dataset> train, validation;  // the second may be null
+  fs::path pack;                               // if they are read from one
+  Index cropped_to = 0;                        // if its images are no longer the source's files
+};
+
+// The training split of any source.
 std::unique_ptr<Dataset> open_dataset(const fs::path& path);
-
-std::unique_ptr<Dataset> open_image_folder(const fs::path& folder);
-
-// Whether this is named like an IDX file of images, such as train-images-idx3-ubyte.gz.
-bool is_idx_images(const fs::path& file);
-std::unique_ptr<Dataset> open_idx(const fs::path& images);
 
 }  // namespace dither

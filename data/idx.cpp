@@ -1,10 +1,8 @@
-// IDX, as in MNIST: 0, 0, a type code, the rank, big-endian 32-bit dimensions, then the values.
+#include "data/idx.h"
+
 #include <zlib.h>
 
 #include <algorithm>
-
-#include "data/dataset.h"
-#include "kernels/core/error.h"
 
 namespace dither {
 namespace {
@@ -66,18 +64,18 @@ fs::path labels_beside(const fs::path& images) {
 class IdxDataset final : public Dataset {
  public:
   explicit IdxDataset(const fs::path& images) : path_(images), images_(read_idx(images, 3)) {
-    const IdxArray labels = read_idx(labels_beside(images), 1);
-    require(labels.dimensions[0] == images_.dimensions[0], "{} has {} images, but {} labels",
-            images.string(), images_.dimensions[0], labels.dimensions[0]);
-    labels_.assign(labels.values.begin(), labels.values.end());
+    const IdxArray numbers = read_idx(labels_beside(images), 1);
+    require(numbers.dimensions[0] == images_.dimensions[0], "{} has {} images, but {} labels",
+            images.string(), images_.dimensions[0], numbers.dimensions[0]);
+    LabelCollector collector;
+    for (const std::uint8_t number : numbers.values) collector.add_number(number, path_.native());
+    labels = collector.finish();
   }
 
-  Image read(Index i) const override {
-    Image image(images_.dimensions[2], images_.dimensions[1]);
-    const Index area = image.width * image.height;
-    for (Index j = 0; j < area; ++j)
-      std::fill_n(&image.pixels[3 * j], 3, images_.values[i * area + j]);
-    return image;
+  std::string file(Index i) const override {
+    const Index area = images_.dimensions[2] * images_.dimensions[1];
+    return encode_pnm(images_.dimensions[2], images_.dimensions[1],
+                      std::span(images_.values).subspan(i * area, area));
   }
   std::string name(Index i) const override {
     return fmt::format("{}, image {}", path_.string(), i);
@@ -88,8 +86,6 @@ class IdxDataset final : public Dataset {
   IdxArray images_;
 };
 
-}  // namespace
-
 bool is_idx_images(const fs::path& file) {
   const std::string name = file.filename().string();
   const bool named = name.find("images-idx3") != std::string::npos ||
@@ -97,8 +93,41 @@ bool is_idx_images(const fs::path& file) {
   return named && !name.starts_with('.') && fs::is_regular_file(file);
 }
 
-std::unique_ptr<Dataset> open_idx(const fs::path& images) {
-  return std::make_unique<IdxDataset>(images);
+// Those with `word` in their names. A file and its gzipped twin count once.
+std::vector<fs::path> images_named(const fs::path& folder, std::string_view word) {
+  std::map<std::string, fs::path> by_name;
+  for (const fs::path& file : fs::directory_iterator(folder)) {
+    if (!is_idx_images(file)) continue;
+    const std::string name = (file.extension() == ".gz" ? file.stem() : file.filename()).string();
+    if (name.find(word) != std::string::npos) by_name[name] = file;
+  }
+  std::vector<fs::path> files;
+  files.reserve(by_name.size());
+  for (const auto& item : by_name) files.push_back(item.second);
+  return files;
+}
+
+}  // namespace
+
+bool holds_idx_images(const fs::path& path) {
+  return fs::is_directory(path) ? !images_named(path, "").empty() : is_idx_images(path);
+}
+
+Data open_idx(const fs::path& path, bool with_validation) {
+  if (!fs::is_directory(path)) return {{"IDX files"}, std::make_unique<IdxDataset>(path)};
+  std::vector<fs::path> training = images_named(path, "train");
+  if (training.empty()) training = images_named(path, "");
+  require(training.size() == 1, "{} holds several IDX files of images; name the one to train on",
+          path.string());
+  Data data = open_idx(training[0], false);
+  for (const char* word : {"val", "t10k", "test"}) {
+    const std::vector<fs::path> held_out = images_named(path, word);
+    if (!with_validation || held_out.size() != 1 || held_out == training) continue;
+    data.validation_problem =
+        problem_of([&] { data.validation = std::make_unique<IdxDataset>(held_out[0]); });
+    break;
+  }
+  return data;
 }
 
 }  // namespace dither

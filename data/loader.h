@@ -1,39 +1,66 @@
-// Turns a data set into batches. Each epoch is a shuffle of all images, epochs follow each other
-// without a gap, and the image at a place in that sequence depends on nothing but the seed.
+// Turns a data set into batches, in the order of data/order.h.
 #pragma once
 
-#include <functional>
-#include <map>
 #include <set>
 #include <span>
 
 #include "data/dataset.h"
+#include "data/order.h"
+#include "data/workers.h"
 
 namespace dither {
+
+struct LoaderOptions {
+  // How far each call's first place is from that of the call before. If this is given, the next few
+  // batches are decoded in the background.
+  Index stride = 0;
+  double max_unreadable = kDefaultMaxUnreadable;  // in percent
+  int threads = usable_cores();
+};
 
 class Loader {
  public:
   using Warn = std::function<void(const std::string&)>;
 
-  Loader(const Dataset& dataset, Index image_size, std::uint64_t seed, Warn warn);
+  Loader(const Dataset& dataset, Index image_size, std::uint64_t seed, Warn warn,
+         LoaderOptions options = {});
 
-  // Decodes those from place `first` of the endless sequence on, on all cores: images [n, 3, size,
-  // size] and n labels. An image that cannot be read is reported once, and a random one takes its
-  // place.
+  // Those from place `first` on: images [n, 3, size, size] and n labels. An image that cannot be
+  // read is reported once, and a random one takes its place. Throws if that happens to many.
   void load(Index first, std::span<std::uint8_t> images, std::span<std::int32_t> labels);
 
+  // How many different images were unreadable so far.
+  Index unreadable() const { return unreadable_.count; }
+  // For how long load() has stood waiting for images, in all.
+  double waited_seconds() const { return waited_seconds_; }
+
  private:
-  Index image_at(Index position);
-  Index load_one(Index image, Index position, std::uint8_t* planes,
-                 std::map<Index, std::string>& problems) const;
+  struct Loaded {
+    std::optional<Index> image;
+    std::vector<std::pair<Index, std::string>> problems;
+  };
+  struct Batch {
+    Index first;
+    std::vector<std::uint8_t> pixels;  // empty if they go straight to the caller
+    std::vector<std::future<Loaded>> images;
+  };
+
+  void start(Batch& batch, Index count, std::uint8_t* planes);
+  void start_ahead(Index first, Index count, std::vector<std::uint8_t> spare);
+  void wait_for(const Batch& batch);
+  Loaded load_one(Index image, Index place, std::uint8_t* planes) const;
+  void settle(Batch& batch, std::span<std::int32_t> labels);
 
   const Dataset& dataset_;
   Index image_size_;
-  std::uint64_t seed_;
   Warn warn_;
-  Index epoch_ = -1;
-  std::vector<Index> order_;
+  LoaderOptions options_;
+  Order order_;
   std::set<Index> reported_;
+  Skipped unreadable_;
+  double waited_seconds_ = 0;
+  std::deque<Batch> ahead_;
+  Workers workers_;  // last, so that they stop before what they use goes
 };
 
 }  // namespace dither

@@ -5,6 +5,7 @@
 # fetched into .cache/. DITHER_CUDA=on fetches them even without a GPU; DITHER_CUDA=off does without.
 # DITHER_CUDNN=on fetches what `bench kernels` needs to time cuDNN's attention.
 # DITHER_CUTLASS=on fetches CUTLASS, against which gpusim is calibrated.
+# DITHER_ARROW=off does without Apache Arrow, which reads Parquet files.
 # DITHER_PACKAGES names more packages to install.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -68,7 +69,9 @@ fetch_libraries() {
 read -ra more_packages <<<"${DITHER_PACKAGES:-}"
 install_packages g++ cmake ninja-build pkg-config catch2 libcli11-dev libfmt-dev nlohmann-json3-dev \
   libopenblas-openmp-dev libturbojpeg0-dev libwebp-dev libexif-dev libstb-dev zlib1g-dev \
-  "${more_packages[@]}"
+  libarchive-dev "${more_packages[@]}"
+# Debian has no Apache Arrow, but its makers' wheel holds the C++ library.
+[[ ${DITHER_ARROW:-} == off ]] || fetch_wheels .cache/arrow --no-deps pyarrow==23.0.1
 
 cuda=(-DDITHER_CUDA=OFF)
 if [[ ${DITHER_CUDA:-} != off ]]; then

@@ -4,6 +4,7 @@ import argparse
 import json
 
 import compare
+import loader
 import settings
 from bench import bench_sample, bench_step
 from replay import replay
@@ -19,6 +20,8 @@ def main() -> int:
     bench.add_argument("--repeats", type=int, help="by default 20 steps, or 3 batches of samples")
     settings.add_flags(bench)
 
+    loader.add_flags(commands.add_parser("loader", help="time a DataLoader, and print JSON"))
+
     case = commands.add_parser("replay", help="what `dither replay` does")
     case.add_argument("case")
     case.add_argument("--out", required=True)
@@ -28,6 +31,9 @@ def main() -> int:
     flags = parser.parse_args()
     if flags.command == "compare":
         return 0 if compare.compare(flags) else 1
+    if flags.command == "loader":
+        print(json.dumps(loader.bench_loader(flags)))
+        return 0
     chosen = settings.from_flags(flags)
     if flags.command == "replay":
         replay(chosen, flags.case, flags.out, flags.steps)

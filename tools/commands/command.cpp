@@ -5,8 +5,9 @@ namespace dither {
 std::vector<std::unique_ptr<Command>> all_commands() {
   std::vector<std::unique_ptr<Command>> commands;
   for (const auto make :
-       {train_command, sample_command, replay_command, plan_command, check_command,
-        bench_step_command, bench_optimizer_command, bench_kernels_command, bench_sample_command}) {
+       {train_command, sample_command, prepare_command, inspect_command, replay_command,
+        plan_command, check_command, bench_step_command, bench_optimizer_command,
+        bench_kernels_command, bench_data_command, bench_sample_command}) {
     commands.push_back(make());
   }
   return commands;

@@ -25,12 +25,15 @@ class Command {
 
 std::unique_ptr<Command> train_command();
 std::unique_ptr<Command> sample_command();
+std::unique_ptr<Command> prepare_command();
+std::unique_ptr<Command> inspect_command();
 std::unique_ptr<Command> replay_command();
 std::unique_ptr<Command> plan_command();
 std::unique_ptr<Command> check_command();
 std::unique_ptr<Command> bench_step_command();
 std::unique_ptr<Command> bench_optimizer_command();
 std::unique_ptr<Command> bench_kernels_command();
+std::unique_ptr<Command> bench_data_command();
 std::unique_ptr<Command> bench_sample_command();
 
 // In the order of --help.

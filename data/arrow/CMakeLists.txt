@@ -1,0 +1,16 @@
+# Parquet's reader. It is built where Apache Arrow is found: its makers' wheel, or the system's.
+set(wheel ${PROJECT_SOURCE_DIR}/.cache/arrow/pyarrow)
+find_path(DITHER_ARROW_HEADERS parquet/file_reader.h HINTS ${wheel}/include)
+find_library(DITHER_ARROW_LIBRARY NAMES libarrow.so.2300 arrow HINTS ${wheel})
+find_library(DITHER_PARQUET_LIBRARY NAMES libparquet.so.2300 parquet HINTS ${wheel})
+if(NOT (DITHER_ARROW_HEADERS AND DITHER_ARROW_LIBRARY AND DITHER_PARQUET_LIBRARY))
+  message(STATUS "No Apache Arrow, so this build will not read Parquet files")
+  return()
+endif()
+
+add_library(dither_parquet MODULE reader.cpp)
+set_target_properties(dither_parquet PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_include_directories(dither_parquet PRIVATE ${PROJECT_SOURCE_DIR})
+target_include_directories(dither_parquet SYSTEM PRIVATE ${DITHER_ARROW_HEADERS})
+target_link_libraries(dither_parquet PRIVATE ${DITHER_PARQUET_LIBRARY} ${DITHER_ARROW_LIBRARY})
+add_dependencies(dither_data dither_parquet)

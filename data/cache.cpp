@@ -1,0 +1,79 @@
+#include "data/cache.h"
+
+#include <sys/file.h>
+
+#include <cerrno>
+#include <cstdlib>
+
+#include "data/pack.h"
+
+namespace dither {
+namespace {
+
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+fs::path cache_folder() {
+  if (const fs::path chosen = variable("DITHER_CACHE"); !chosen.empty()) return chosen;
+  if (const fs::path usual = variable("XDG_CACHE_HOME"); !usual.empty()) return usual / "dither";
+  require(!variable("HOME").empty(), "set DITHER_CACHE to a folder for the pack of this source");
+  return fs::path(variable("HOME")) / ".cache/dither";
+}
+
+// A source has a folder, named by its files' paths. The pack in it is named by their state.
+fs::path place_of(const Shards& shards, const fs::path& label_file) {
+  std::vector<fs::path> files = shards.train;
+  files.insert(files.end(), shards.held_out.begin(), shards.held_out.end());
+  const std::string source = fs::absolute(files.front()).lexically_normal();
+  if (!label_file.empty()) files.push_back(label_file);
+  std::string state = std::to_string(shards.train.size());
+  for (const fs::path& file : files) {
+    state += fmt::format("\n{} {} {}", file.filename().string(), fs::file_size(file),
+                         fs::last_write_time(file).time_since_epoch().count());
+  }
+  const std::hash<std::string> hash;
+  const std::size_t use = hash(fmt::format("{}\n{}\n{}\n{}", source, shards.train.size() > 1,
+                                           label_file.string(), shards.with_validation));
+  return cache_folder() / fmt::format("{:016x}/{:016x}.safetensors", use, hash(state));
+}
+
+}  // namespace
+
+Data open_cached_pack(const Shards& shards, const fs::path& label_file, const Observer& observer,
+                      const std::function<void(const fs::path&)>& write) {
+  const fs::path pack = place_of(shards, label_file);
+  const fs::path folder = pack.parent_path();
+  Data data;
+  const auto opens = [&] { return problem_of([&] { data = open_pack(pack); }).empty(); };
+  if (opens()) return data;
+
+  constexpr const char* kRemedy = "set DITHER_CACHE to another folder, or use `dither prepare`";
+  std::error_code error;
+  fs::create_directories(folder, error);
+  require(!error, "cannot make {} for a pack of the data: {}; {}", folder.string(), error.message(),
+          kRemedy);
+  const File lock(folder / "lock", "ab");
+  if (flock(lock.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    observer.say(
+        fmt::format("waiting for another process to pack the data into {}", pack.string()));
+    flock(lock.descriptor(), LOCK_EX);
+  }
+  if (opens()) return data;
+
+  // Packs of the source as it once was, and halves that a killed process left.
+  for (const fs::path& old : fs::directory_iterator(folder)) {
+    if (old != lock.path()) fs::remove(old);
+  }
+  const auto needed = static_cast<double>(shards.bytes());
+  const auto available = static_cast<double>(fs::space(folder).available);
+  require(needed <= available, "a pack of the data needs {:.1f} GB, and {} has {:.1f}; {}",
+          needed / 1e9, folder.string(), available / 1e9, kRemedy);
+  observer.say(fmt::format("this source cannot be read at random, so it is packed once, into {}",
+                           pack.string()));
+  write(pack);
+  return open_pack(pack);
+}
+
+}  // namespace dither

@@ -1,0 +1,46 @@
+// Writes a safetensors file whose tensors are too large for memory, and whose shapes are known only
+// at their ends. Room is left for the header, which is written last.
+#pragma once
+
+#include <span>
+
+#include "engine/safetensors.h"
+
+namespace dither {
+
+// A write that fails throws a StorageError.
+class TensorStream {
+ public:
+  // Throws if another process is writing the same file.
+  explicit TensorStream(const fs::path& path);
+
+  // The bytes of the current tensor so far.
+  Index written() const { return end_ - start_; }
+  void write(std::string_view bytes);
+  void end_tensor(std::string name, DType dtype, Dimensions dimensions);
+
+  template <class T>
+  void add_tensor(std::string name, DType dtype, std::span<const T> values) {
+    write({reinterpret_cast<const char*>(values.data()), values.size_bytes()});
+    end_tensor(std::move(name), dtype, {std::ssize(values)});
+  }
+
+  // The file appears whole, or not at all.
+  void commit(const Metadata& metadata);
+
+ private:
+  struct Entry {
+    std::string name;
+    DType dtype;
+    Dimensions dimensions;
+    Index start, end;
+  };
+
+  File claim_;
+  AtomicFile file_;
+  std::vector<Entry> entries_;
+  Index start_ = 0;
+  Index end_ = 0;
+};
+
+}  // namespace dither

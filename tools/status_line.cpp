@@ -1,0 +1,37 @@
+#include "tools/status_line.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cmath>
+#include <utility>
+
+namespace dither {
+
+StatusLine::StatusLine() : terminal_(isatty(STDERR_FILENO) != 0) {}
+
+double StatusLine::interval_seconds() const { return terminal_ ? 0.5 : 10; }
+
+void StatusLine::show(const std::string& status) {
+  if (!terminal_) return say(status);
+  fmt::print(stderr, "\r{}\x1b[K", status);
+  open_ = true;
+}
+
+void StatusLine::say(const std::string& message) {
+  end();
+  fmt::print(stderr, "{}\n", message);
+}
+
+void StatusLine::end() {
+  if (std::exchange(open_, false)) std::fputc('\n', stderr);
+}
+
+std::string duration_text(double seconds) {
+  const long whole = std::lround(seconds);
+  if (whole < 60) return fmt::format("{}s", whole);
+  if (whole < 3600) return fmt::format("{}m {:02}s", whole / 60, whole % 60);
+  return fmt::format("{}h {:02}m", whole / 3600, whole / 60 % 60);
+}
+
+}  // namespace dither
