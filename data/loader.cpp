@@ -20,6 +20,7 @@ Loader::Loader(const Dataset& dataset, Index image_size, std::uint64_t seed, War
                LoaderOptions options)
     : dataset_(dataset),
       image_size_(image_size),
+      image_bytes_(3 * image_size * image_size),
       warn_(std::move(warn)),
       options_(options),
       order_(dataset.size(), seed),
@@ -29,42 +30,53 @@ void Loader::load(Index first, std::span<std::uint8_t> images, std::span<std::in
   const Index count = std::ssize(labels);
   if (count == 0) return;
   // Those of another call than the expected one are of no use.
-  while (!ahead_.empty() &&
-         (ahead_.front().first != first || ahead_.front().images.size() != labels.size())) {
-    wait_for(ahead_.front());
-    ahead_.pop_front();
+  while (!batches_.empty() &&
+         (batches_.front().first != first || batches_.front().images.size() != labels.size())) {
+    wait_for(batches_.front());
+    batches_.pop_front();
   }
-  Batch batch{first};
-  if (ahead_.empty()) {
-    start(batch, count, images.data());
-  } else {
-    batch = std::move(ahead_.front());
-    ahead_.pop_front();
-  }
+  if (batches_.empty()) start(first, count, images.data(), nullptr);
+  Batch& batch = batches_.front();
+  batch.target = images.data();
   wait_for(batch);
-  std::ranges::copy(batch.pixels, images.begin());
-  start_ahead(first, count, std::move(batch.pixels));
-  settle(batch, labels);
+
+  std::vector<std::future<Loaded>> results = std::move(batch.images);
+  std::unique_ptr<std::uint8_t[]> buffer = std::move(batch.buffer);
+  batches_.pop_front();
+  std::vector<Loaded> loaded(count);
+  for (Index i = 0; i < count; ++i) {
+    loaded[i] = results[i].get();
+    std::uint8_t* planes = &images[i * image_bytes_];
+    if (loaded[i].image && loaded[i].planes != planes)
+      std::copy_n(loaded[i].planes, image_bytes_, planes);
+  }
+  start_ahead(first, count, std::move(buffer));
+  settle(loaded, labels);
 }
 
-void Loader::start(Batch& batch, Index count, std::uint8_t* planes) {
+void Loader::start(Index first, Index count, std::uint8_t* target,
+                   std::unique_ptr<std::uint8_t[]> buffer) {
+  Batch& batch = batches_.emplace_back();
+  batch.first = first;
+  batch.buffer = std::move(buffer);
+  batch.target = target;
   batch.images.reserve(count);
-  for (Index place = batch.first; place < batch.first + count; ++place) {
+  for (Index place = first; place < first + count; ++place) {
     const Index image = order_.image_at(place);
     dataset_.expect(image);
-    batch.images.push_back(workers_.submit([=, this] { return load_one(image, place, planes); }));
-    planes += 3 * image_size_ * image_size_;
+    batch.images.push_back(
+        workers_.submit([=, this, &batch] { return load_one(image, place, batch); }));
   }
 }
 
-void Loader::start_ahead(Index first, Index count, std::vector<std::uint8_t> spare) {
+void Loader::start_ahead(Index first, Index count, std::unique_ptr<std::uint8_t[]> spare) {
   if (options_.stride == 0) return;
-  const Index bytes = count * 3 * image_size_ * image_size_;
-  while (std::ssize(ahead_) < std::min(kMostBatchesAhead, kMostBytesAhead / bytes)) {
-    const Index next = first + (std::ssize(ahead_) + 1) * options_.stride;
-    Batch& batch = ahead_.emplace_back(Batch{next, std::exchange(spare, {})});
-    batch.pixels.resize(bytes);
-    start(batch, count, batch.pixels.data());
+  const Index bytes = count * image_bytes_;
+  while (std::ssize(batches_) < std::min(kMostBatchesAhead, kMostBytesAhead / bytes)) {
+    std::unique_ptr<std::uint8_t[]> buffer = std::exchange(spare, nullptr);
+    if (!buffer) buffer = std::make_unique_for_overwrite<std::uint8_t[]>(bytes);
+    std::uint8_t* target = buffer.get();
+    start(first + (std::ssize(batches_) + 1) * options_.stride, count, target, std::move(buffer));
   }
 }
 
@@ -77,11 +89,15 @@ void Loader::wait_for(const Batch& batch) {
       std::chrono::duration<double>(std::chrono::steady_clock::now() - before).count();
 }
 
-Loader::Loaded Loader::load_one(Index image, Index place, std::uint8_t* planes) const {
+Loader::Loaded Loader::load_one(Index image, Index place, const Batch& batch) const {
   Loaded loaded;
   for (std::uint32_t attempt = 0; attempt < kAttempts; ++attempt) {
-    std::string problem =
-        problem_of([&] { to_planes(centre_crop(dataset_.read(image), image_size_), planes); });
+    std::string problem = problem_of([&] {
+      const Image crop = centre_crop(dataset_.read(image), image_size_);
+      std::uint8_t* planes = batch.target + (place - batch.first) * image_bytes_;
+      to_planes(crop, planes);
+      loaded.planes = planes;
+    });
     if (problem.empty()) {
       loaded.image = image;
       break;
@@ -93,10 +109,10 @@ Loader::Loaded Loader::load_one(Index image, Index place, std::uint8_t* planes) 
 }
 
 // On the caller's thread and in order, so that what is said does not depend on timing.
-void Loader::settle(Batch& batch, std::span<std::int32_t> labels) {
+void Loader::settle(const std::vector<Loaded>& batch, std::span<std::int32_t> labels) {
   std::map<Index, std::string> problems;
   for (std::size_t i = 0; i < labels.size(); ++i) {
-    const Loaded loaded = batch.images[i].get();
+    const Loaded& loaded = batch[i];
     if (!loaded.image) {
       fail("{} images in a row could not be read, such as {}: {}", kAttempts,
            dataset_.name(loaded.problems[0].first), loaded.problems[0].second);

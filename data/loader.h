@@ -1,6 +1,7 @@
 // Turns a data set into batches, in the order of data/order.h.
 #pragma once
 
+#include <atomic>
 #include <set>
 #include <span>
 
@@ -37,29 +38,33 @@ class Loader {
  private:
   struct Loaded {
     std::optional<Index> image;
+    const std::uint8_t* planes = nullptr;
     std::vector<std::pair<Index, std::string>> problems;
   };
   struct Batch {
-    Index first;
-    std::vector<std::uint8_t> pixels;  // empty if they go straight to the caller
+    Index first = 0;
+    std::unique_ptr<std::uint8_t[]> buffer;
+    // The buffer, until the caller waits for the batch; what is decoded after that needs no copy.
+    std::atomic<std::uint8_t*> target;
     std::vector<std::future<Loaded>> images;
   };
 
-  void start(Batch& batch, Index count, std::uint8_t* planes);
-  void start_ahead(Index first, Index count, std::vector<std::uint8_t> spare);
+  void start(Index first, Index count, std::uint8_t* target,
+             std::unique_ptr<std::uint8_t[]> buffer);
+  void start_ahead(Index first, Index count, std::unique_ptr<std::uint8_t[]> spare);
   void wait_for(const Batch& batch);
-  Loaded load_one(Index image, Index place, std::uint8_t* planes) const;
-  void settle(Batch& batch, std::span<std::int32_t> labels);
+  Loaded load_one(Index image, Index place, const Batch& batch) const;
+  void settle(const std::vector<Loaded>& batch, std::span<std::int32_t> labels);
 
   const Dataset& dataset_;
-  Index image_size_;
+  Index image_size_, image_bytes_;
   Warn warn_;
   LoaderOptions options_;
   Order order_;
   std::set<Index> reported_;
   Skipped unreadable_;
   double waited_seconds_ = 0;
-  std::deque<Batch> ahead_;
+  std::deque<Batch> batches_;
   Workers workers_;  // last, so that they stop before what they use goes
 };
 

@@ -28,10 +28,10 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--repeats", type=int, default=50)
 
 
-def planes(picture: Any) -> torch.Tensor:
-    """Bytes, since floats would be four times as much to pass between processes."""
+def pixels(picture: Any) -> torch.Tensor:
+    """The least that a worker can do: floats, flips and planes are left to the GPU."""
     rgb = picture if picture.mode == "RGB" else picture.convert("RGB")
-    return torch.from_numpy(numpy.array(rgb)).permute(2, 0, 1)
+    return torch.from_numpy(numpy.array(rgb))
 
 
 class Decoded:
@@ -52,7 +52,7 @@ def open_dataset(path: Path, reader: str) -> Decoded:
         import datasets
 
         shards = sorted(str(shard) for shard in path.rglob("train-*.parquet"))
-        return Decoded(datasets.Dataset.from_parquet(shards), planes)
+        return Decoded(datasets.Dataset.from_parquet(shards), pixels)
     rows = [
         {"image": str(file), "label": label}
         for label, folder in enumerate(sorted(path.iterdir()))
@@ -61,10 +61,10 @@ def open_dataset(path: Path, reader: str) -> Decoded:
     if reader == "torchvision":
         from torchvision.io import decode_image
 
-        return Decoded(rows, lambda file: decode_image(file, mode="RGB"))
+        return Decoded(rows, lambda file: decode_image(file, mode="RGB").permute(1, 2, 0))
     from PIL import Image
 
-    return Decoded(rows, lambda file: planes(Image.open(file)))
+    return Decoded(rows, lambda file: pixels(Image.open(file)))
 
 
 def bench_loader(flags: argparse.Namespace) -> dict[str, object]:
