@@ -75,13 +75,13 @@ class Tree {
     images[name] = image;
   }
 
-  Scan arrange(LabelFile& label_file, bool with_validation) const {
+  Scan arrange(LabelFile& label_file) const {
     // An archive often has all its files in one folder.
     std::string top = root_;
     while (folders_.at(top).images.empty() && folders_.at(top).folders.size() == 1)
       top = folders_.at(top).folders[0];
-    FileLayout layout = find_layout([this](const std::string& folder) { return list(folder); }, top,
-                                    label_file, with_validation);
+    FileLayout layout =
+        find_layout([this](const std::string& folder) { return list(folder); }, top, label_file);
     Scan scan{Findings(layout), select(layout.train)};
     if (layout.validation) scan.validation = select(*layout.validation);
     return scan;
@@ -144,11 +144,11 @@ class ArchiveScanner {
             source_, file.string());
   }
 
-  Scan finish(LabelFile& label_file, bool with_validation) {
+  Scan finish(LabelFile& label_file) {
     require(!tree_.empty() || !samples_.empty(), "{} holds no JPEG, PNG, WebP, BMP or GIF images",
             source_);
     Scan scan = tree_.empty() ? Scan{{"WebDataset shards"}, {std::move(samples_), labels_.finish()}}
-                              : tree_.arrange(label_file, with_validation);
+                              : tree_.arrange(label_file);
     if (!tree_.empty()) scan.form = "archives: " + scan.form;
     scan.strays = strays_;
     return scan;
@@ -243,11 +243,11 @@ bool has_archive_extension(std::string_view path) {
                     : is_one_of(extension_of(path), {".tar", ".tgz", ".zip"});
 }
 
-Scan scan_archives(const std::vector<fs::path>& files, LabelFile& label_file, bool with_validation,
+Scan scan_archives(const std::vector<fs::path>& files, LabelFile& label_file,
                    const TakeImage& take) {
   ArchiveScanner scanner(files, take);
   for (const fs::path& file : files) scanner.add(file);
-  return scanner.finish(label_file, with_validation);
+  return scanner.finish(label_file);
 }
 
 }  // namespace dither

@@ -22,21 +22,22 @@ fs::path cache_folder() {
   return fs::path(variable("HOME")) / ".cache/dither";
 }
 
-// A source has a folder, named by its files' paths. The pack in it is named by their state.
+// Each source has a folder, and the pack in it is named by the state of the source's files.
 fs::path place_of(const Shards& shards, const fs::path& label_file) {
   std::vector<fs::path> files = shards.train;
   files.insert(files.end(), shards.held_out.begin(), shards.held_out.end());
-  const std::string source = fs::absolute(files.front()).lexically_normal();
-  if (!label_file.empty()) files.push_back(label_file);
-  std::string state = std::to_string(shards.train.size());
+  std::string source = fs::canonical(shards.source);
+  if (!shards.parquet && !label_file.empty()) {
+    files.push_back(label_file);
+    source += '\n' + fs::canonical(label_file).string();
+  }
+  std::string state;
   for (const fs::path& file : files) {
-    state += fmt::format("\n{} {} {}", file.filename().string(), fs::file_size(file),
+    state += fmt::format("{} {} {}\n", fs::canonical(file).string(), fs::file_size(file),
                          fs::last_write_time(file).time_since_epoch().count());
   }
   const std::hash<std::string> hash;
-  const std::size_t use = hash(fmt::format("{}\n{}\n{}\n{}", source, shards.train.size() > 1,
-                                           label_file.string(), shards.with_validation));
-  return cache_folder() / fmt::format("{:016x}/{:016x}.safetensors", use, hash(state));
+  return cache_folder() / fmt::format("{:016x}/{:016x}.safetensors", hash(source), hash(state));
 }
 
 }  // namespace

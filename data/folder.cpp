@@ -69,9 +69,9 @@ bool is_image_file(const std::string& file) {
   return has_image_extension(file) || looks_like_image(start_of_file(file, kSignatureBytes));
 }
 
-Data open_image_folder(const fs::path& folder, LabelFile& label_file, bool with_validation) {
+Data open_image_folder(const fs::path& folder, LabelFile& label_file) {
   // In full, since a label file may have any part of an image's path.
-  FileLayout layout = find_layout(list, fs::canonical(folder), label_file, with_validation);
+  FileLayout layout = find_layout(list, fs::canonical(folder), label_file);
   Data data{Findings(layout), std::make_unique<FolderDataset>(std::move(layout.train))};
   if (layout.validation)
     data.validation = std::make_unique<FolderDataset>(std::move(*layout.validation));

@@ -113,16 +113,16 @@ bool holds_idx_images(const fs::path& path) {
   return fs::is_directory(path) ? !images_named(path, "").empty() : is_idx_images(path);
 }
 
-Data open_idx(const fs::path& path, bool with_validation) {
+Data open_idx(const fs::path& path) {
   if (!fs::is_directory(path)) return {{"IDX files"}, std::make_unique<IdxDataset>(path)};
   std::vector<fs::path> training = images_named(path, "train");
   if (training.empty()) training = images_named(path, "");
   require(training.size() == 1, "{} holds several IDX files of images; name the one to train on",
           path.string());
-  Data data = open_idx(training[0], false);
+  Data data = open_idx(training[0]);
   for (const char* word : {"val", "t10k", "test"}) {
     const std::vector<fs::path> held_out = images_named(path, word);
-    if (!with_validation || held_out.size() != 1 || held_out == training) continue;
+    if (held_out.size() != 1 || held_out == training) continue;
     data.validation_problem =
         problem_of([&] { data.validation = std::make_unique<IdxDataset>(held_out[0]); });
     break;

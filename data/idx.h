@@ -9,6 +9,6 @@ namespace dither {
 // folder that holds one.
 bool holds_idx_images(const fs::path& path);
 
-Data open_idx(const fs::path& path, bool with_validation);
+Data open_idx(const fs::path& path);
 
 }  // namespace dither

@@ -148,13 +148,12 @@ bool has_image_extension(std::string_view path) {
   return is_one_of(extension_of(path), {".jpg", ".jpeg", ".png", ".webp", ".bmp", ".gif"});
 }
 
-FileLayout find_layout(const List& list, const std::string& root, LabelFile& label_file,
-                       bool with_validation) {
+FileLayout find_layout(const List& list, const std::string& root, LabelFile& label_file) {
   FileLayout layout;
   Finder finder(list, label_file, layout);
   std::string held_out;
   layout.train = finder.read_split(root, held_out);
-  if (with_validation && !held_out.empty()) {
+  if (!held_out.empty()) {
     std::string inner;
     layout.validation_problem =
         problem_of([&] { layout.validation = finder.read_split(held_out, inner); });

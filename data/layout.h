@@ -32,7 +32,6 @@ struct FileLayout : Findings {
   std::optional<FileSplit> validation;
 };
 
-FileLayout find_layout(const List& list, const std::string& root, LabelFile& label_file,
-                       bool with_validation);
+FileLayout find_layout(const List& list, const std::string& root, LabelFile& label_file);
 
 }  // namespace dither

@@ -21,7 +21,7 @@ struct Scan : Findings {
 };
 
 // These read the files in order, as one split, unless archives hold folders that name others.
-Scan scan_archives(const std::vector<fs::path>& files, LabelFile& label_file, bool with_validation,
+Scan scan_archives(const std::vector<fs::path>& files, LabelFile& label_file,
                    const TakeImage& take);
 Scan scan_parquet(const std::vector<fs::path>& files, const TakeImage& take);
 

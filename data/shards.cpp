@@ -37,34 +37,42 @@ bool is_numbered(const fs::path& file) {
 }
 
 struct Files {
+  // False if the pictures are more than a README's.
+  bool add_picture(const fs::path& file) {
+    const bool beside = pictures.empty() || file.parent_path() == pictures.begin()->parent_path();
+    pictures.insert(file);
+    return beside && pictures.size() <= kMostIllustrations;
+  }
+
   std::map<SplitKind, std::set<fs::path>> parquet, archives;
   std::set<fs::path> pictures, others;
 };
 
-// Nothing, as soon as it is plain that this is a folder of images.
+// Nothing, as soon as it is plain that this is no folder of shards.
 std::optional<Files> list_files(const fs::path& root) {
   Files files;
   fs::recursive_directory_iterator entry(root, fs::directory_options::follow_directory_symlink |
                                                    fs::directory_options::skip_permission_denied);
   for (; entry != fs::end(entry); ++entry) {
     const fs::path& path = entry->path();
+    std::error_code broken_link;
     if (is_hidden(path.filename().native())) {
       entry.disable_recursion_pending();
-    } else if (entry->is_directory()) {
+    } else if (entry->is_directory(broken_link)) {
       continue;
     } else if (has_archive_extension(path.native())) {
       files.archives[split_of(path.lexically_relative(root))].insert(path);
     } else if (is_one_of(path.extension().native(), {".parquet"})) {
       files.parquet[split_of(path.lexically_relative(root))].insert(path);
-    } else if (is_image_file(path)) {
-      files.pictures.insert(path);
-      if (files.pictures.size() > kMostIllustrations ||
-          path.parent_path() != files.pictures.begin()->parent_path() ||
-          path.parent_path() != files.pictures.rbegin()->parent_path())
-        return std::nullopt;
-    } else {
+    } else if (!has_image_extension(path.native())) {
       files.others.insert(path);
+    } else if (!files.add_picture(path)) {
+      return std::nullopt;
     }
+  }
+  if (files.parquet.empty() && files.archives.empty()) return std::nullopt;
+  for (const fs::path& other : files.others) {
+    if (is_image_file(other) && !files.add_picture(other)) return std::nullopt;
   }
   return files;
 }
@@ -91,13 +99,12 @@ Index Shards::bytes() const {
 }
 
 Scan Shards::scan(LabelFile& label_file, const TakeImage& take) const {
-  const auto read = [&](const std::vector<fs::path>& files, bool with_own_validation) {
-    return parquet ? scan_parquet(files, take)
-                   : scan_archives(files, label_file, with_own_validation, take);
+  const auto read = [&](const std::vector<fs::path>& files) {
+    return parquet ? scan_parquet(files, take) : scan_archives(files, label_file, take);
   };
-  Scan found = read(train, with_validation && held_out.empty());
-  if (!held_out.empty()) {
-    found.validation_problem = problem_of([&] { found.validation = read(held_out, false).train; });
+  Scan found = read(train);
+  if (!held_out.empty() && !found.validation) {
+    found.validation_problem = problem_of([&] { found.validation = read(held_out).train; });
   }
   found.uses_label_file = label_file.used();
   found.warning = warning;
@@ -105,14 +112,14 @@ Scan Shards::scan(LabelFile& label_file, const TakeImage& take) const {
   return found;
 }
 
-std::optional<Shards> find_shards(const fs::path& path, bool with_validation) {
-  if (!fs::is_directory(path)) return Shards{{}, {path}, {}, is_parquet(path), with_validation};
+std::optional<Shards> find_shards(const fs::path& path) {
+  if (!fs::is_directory(path)) return Shards{{}, path, {path}, {}, is_parquet(path)};
   std::optional<Files> files = list_files(path);
-  if (!files || (files->parquet.empty() && files->archives.empty())) return std::nullopt;
+  if (!files) return std::nullopt;
 
   // Parquet files beside archives are tables about them, unless only they name a training split.
   Shards shards;
-  shards.with_validation = with_validation;
+  shards.source = path;
   shards.parquet = files->archives.empty() || (files->parquet.contains(SplitKind::train) &&
                                                !files->archives.contains(SplitKind::train));
   auto& splits = shards.parquet ? files->parquet : files->archives;
@@ -128,7 +135,7 @@ std::optional<Shards> find_shards(const fs::path& path, bool with_validation) {
     return std::vector(taken.begin(), taken.end());
   };
   shards.train = take({SplitKind::train, SplitKind::none, SplitKind::validation, SplitKind::test});
-  if (with_validation) shards.held_out = take({SplitKind::validation, SplitKind::test});
+  shards.held_out = take({SplitKind::validation, SplitKind::test});
   shards.warning = missing_shards(shards.train);
 
   for (const auto* unused : {&files->parquet, &files->archives}) {

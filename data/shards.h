@@ -6,15 +6,15 @@
 namespace dither {
 
 struct Shards : Findings {
+  fs::path source;
   std::vector<fs::path> train, held_out;
   bool parquet = false;
-  bool with_validation = true;
 
   Index bytes() const;
   Scan scan(LabelFile& label_file, const TakeImage& take) const;
 };
 
 // Any file is taken for one. A folder has none if it holds images that are meant instead.
-std::optional<Shards> find_shards(const fs::path& path, bool with_validation);
+std::optional<Shards> find_shards(const fs::path& path);
 
 }  // namespace dither

@@ -35,7 +35,7 @@ class Opener {
   }
 
   Data open() {
-    Data data = open(settings_.path, settings_.validation.empty());
+    Data data = open(settings_.path);
     if (!settings_.validation.empty()) {
       data.validation = open_validation();
       share_with_named(data.train->labels.classes, data.validation->labels);
@@ -46,7 +46,7 @@ class Opener {
   }
 
   void prepare(const fs::path& pack, const PackOptions& options) {
-    const std::optional<Shards> shards = shards_of(settings_.path, settings_.validation.empty());
+    const std::optional<Shards> shards = shards_of(settings_.path);
     if (!shards) return prepare_from(open(), pack, options);
     const std::unique_ptr<Dataset> named =
         settings_.validation.empty() ? nullptr : open_validation();
@@ -55,17 +55,18 @@ class Opener {
     if (named) {
       share_with_named(scan.train.labels.classes, named->labels);
       scan.validation = packer.add_all(*named);
+      scan.validation_problem.clear();
     }
     require_label_file_used();
     packer.commit(std::move(scan), settings_.max_unreadable);
   }
 
  private:
-  std::optional<Shards> shards_of(const fs::path& path, bool with_validation) const {
+  std::optional<Shards> shards_of(const fs::path& path) const {
     if (holds_idx_images(path) || looks_like_safetensors(path)) return std::nullopt;
     require(!looks_like_image(start_of_file(path, kSignatureBytes)),
             "{} is one image; name the folder that holds it", path.string());
-    std::optional<Shards> shards = find_shards(path, with_validation);
+    std::optional<Shards> shards = find_shards(path);
     // Said now, and not after an hour of packing.
     require(
         !shards || !shards->parquet || settings_.labels.empty() || !settings_.validation.empty(),
@@ -73,9 +74,9 @@ class Opener {
     return shards;
   }
 
-  Data open(const fs::path& path, bool with_validation) {
+  Data open(const fs::path& path) {
     Data data;
-    if (const std::optional<Shards> shards = shards_of(path, with_validation)) {
+    if (const std::optional<Shards> shards = shards_of(path)) {
       data = open_cached_pack(*shards, settings_.labels, observer_, [&](const fs::path& pack) {
         Packer packer(pack, {}, {.bytes = shards->bytes()}, observer_);
         // Each use of the pack judges its unreadable images for itself.
@@ -85,8 +86,8 @@ class Opener {
       data = open_pack(path);
       data.uses_label_file = false;
     } else {
-      data = holds_idx_images(path) ? open_idx(path, with_validation)
-                                    : open_image_folder(path, label_file_, with_validation);
+      LabelFile label_file = label_file_;  // each source may use each line once
+      data = holds_idx_images(path) ? open_idx(path) : open_image_folder(path, label_file);
       share_or_leave_out(data, data.train->labels.classes);
     }
     label_file_used_ |= data.uses_label_file;
@@ -96,7 +97,8 @@ class Opener {
   }
 
   Scan scan_into(Packer& packer, const Shards& shards) {
-    Scan scan = shards.scan(label_file_, packer.taker());
+    LabelFile label_file = label_file_;
+    Scan scan = shards.scan(label_file, packer.taker());
     share_or_leave_out(scan, scan.train.labels.classes);
     label_file_used_ |= scan.uses_label_file;
     return scan;
@@ -114,7 +116,7 @@ class Opener {
 
   // The source's held-out split if it has one, and otherwise all of it.
   std::unique_ptr<Dataset> open_validation() {
-    Data data = open(settings_.validation, true);
+    Data data = open(settings_.validation);
     require_fitting_validation(data.validation_problem);
     return std::move(data.validation ? data.validation : data.train);
   }
