@@ -1,6 +1,7 @@
 #include "data/label_file.h"
 
 #include <iconv.h>
+#include <utf8proc.h>
 
 #include <algorithm>
 #include <optional>
@@ -29,6 +30,15 @@ std::string to_utf8(std::string_view bytes, const std::string& path) {
   require(unread == 0, "{} is damaged UTF-16 text", path);
   text.resize(text.size() - room);
   return text;
+}
+
+// macOS spells é in a file's name as e and an accent. What is not UTF-8 stays as it is.
+std::string composed(std::string_view text) {
+  std::string plain(text);
+  if (std::ranges::all_of(text, [](unsigned char letter) { return letter < 128; })) return plain;
+  const std::unique_ptr<utf8proc_uint8_t, void (*)(void*)> result(
+      utf8proc_NFC(reinterpret_cast<const utf8proc_uint8_t*>(plain.c_str())), std::free);
+  return result ? reinterpret_cast<const char*>(result.get()) : plain;
 }
 
 std::vector<std::string_view> lines_of(std::string_view text) {
@@ -143,7 +153,7 @@ LabelFile::LabelFile(std::string_view bytes, std::string path) : path_(std::move
 }
 
 void LabelFile::add(std::string_view image, std::string_view label, Index number) {
-  std::string key(image);
+  std::string key = composed(image);
   std::ranges::replace(key, '\\', '/');
   if (key.starts_with("./")) key.erase(0, 2);
   if (key.starts_with('/')) key.erase(0, 1);
@@ -161,7 +171,7 @@ LabelFile::Line* LabelFile::find(std::string_view image, std::string_view folder
     if (start > 0 && image[start - 1] != '/') continue;
     const std::string_view tail = image.substr(start);
     for (const std::string_view key : {tail, without_extension(tail)}) {
-      if (const auto line = lines_.find(std::string(key)); line != lines_.end())
+      if (const auto line = lines_.find(composed(key)); line != lines_.end())
         return &line->second;
     }
   }

@@ -50,8 +50,10 @@ std::vector<std::int32_t> translate(const Classes& training, const Classes& held
 
 void LabelCollector::add_number(Index label, std::string_view image) {
   require_in_range(static_cast<double>(label), image);
-  require(places_.empty(), "{} has the number {} for its label, and other images have names", image,
-          label);
+  if (!places_.empty()) {
+    fail("{} has the number {} for its label, and another image has '{}'", image, label,
+         places_.begin()->first);
+  }
   values_.push_back(static_cast<std::int32_t>(label));
 }
 

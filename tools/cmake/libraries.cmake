@@ -5,7 +5,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(codecs REQUIRED IMPORTED_TARGET
-  libarchive libexif libturbojpeg libwebp libwebpdemux stb zlib)
+  libarchive libexif libturbojpeg libutf8proc libwebp libwebpdemux stb zlib)
 
 # OpenBLAS's OpenMP build shares our threads. Its pthread build would compete with them.
 find_library(DITHER_BLAS_LIBRARY NAMES openblaso openblas PATH_SUFFIXES openblas-openmp REQUIRED)
