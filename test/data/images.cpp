@@ -20,6 +20,16 @@ std::string jpeg_of(const std::vector<std::uint8_t>& pixels, int width, int heig
   return bytes.substr(0, size);
 }
 
+std::string webp_of(const Image& image) {
+  const auto width = static_cast<int>(image.width);
+  std::uint8_t* bytes = nullptr;
+  const std::size_t size = WebPEncodeLosslessRGB(image.pixels.data(), width,
+                                                 static_cast<int>(image.height), 3 * width, &bytes);
+  std::string file(bytes, bytes + size);
+  WebPFree(bytes);
+  return file;
+}
+
 TEST_CASE("the crop equals Pillow's, byte for byte", "[host]") {
   struct Case {
     Index width, height, size;
@@ -40,10 +50,8 @@ TEST_CASE("lossless formats come back as they were", "[host]") {
   write_png(scratch / "image", image);
   CHECK(decode_image(read_file(scratch / "image")).pixels == image.pixels);
 
-  std::uint8_t* webp = nullptr;
-  const std::size_t size = WebPEncodeLosslessRGB(image.pixels.data(), 19, 7, 3 * 19, &webp);
-  CHECK(decode_image({reinterpret_cast<char*>(webp), size}).pixels == image.pixels);
-  WebPFree(webp);
+  CHECK(decode_image(webp_of(image)).pixels == image.pixels);
+  CHECK(decode_image(encode_pnm(19, 7, image.pixels)).pixels == image.pixels);
 }
 
 TEST_CASE("RGB, grey and CMYK JPEGs become RGB", "[host]") {
@@ -78,6 +86,33 @@ TEST_CASE("a JPEG is turned as its EXIF data says", "[host]") {
         upright[orientation - 1]);
 }
 
+TEST_CASE("PNG and WebP files are turned too, unless only JPEGs are to be", "[host]") {
+  const std::string tiff("MM\0*\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0\x06\0\0\0\0\0\0", 26);
+  const Image image = pattern(3, 2);
+  // stb_image does not look at checksums.
+  const std::string png = encode_png(image).insert(33, std::string("\0\0\0\x1A"
+                                                                   "eXIf",
+                                                                   8) +
+                                                           tiff + "....");
+  const std::string chunks = std::string("WEBPVP8X\x0A\0\0\0\x08\0\0\0\x02\0\0\x01\0\0", 22) +
+                             webp_of(image).substr(12) + std::string("EXIF\x1A\0\0\0", 8) + tiff;
+  const std::string webp = "RIFF" + std::string{static_cast<char>(chunks.size()), 0, 0, 0} + chunks;
+  for (const std::string& file : {png, webp}) {
+    const Image turned = decode_image(file);
+    REQUIRE(turned.size() == ImageSize{2, 3});
+    CHECK(*turned.at(0, 0) == *image.at(0, 1));
+    CHECK(decode_image(file, Turning::jpeg).pixels == image.pixels);
+  }
+}
+
+TEST_CASE("an image past the limit is refused by its header", "[host]") {
+  std::string jpeg = jpeg_of({0}, 1, 1, TJPF_GRAY);
+  jpeg.replace(jpeg.find("\xFF\xC0") + 5, 4, "NNNN");
+  CHECK(error_of([&] { decode_image(jpeg); }).starts_with("20046 by 20046 pixels is outside"));
+  const std::string png = encode_png(pattern(1, 1)).replace(16, 8, std::string("\0\0AA\0\0AA", 8));
+  CHECK(error_of([&] { decode_image(png); }).starts_with("16705 by 16705 pixels is outside"));
+}
+
 TEST_CASE("an image that is cut short is an error, not grey pixels", "[host]") {
   const Image image = pattern(64, 64);
   const Scratch scratch;
@@ -86,7 +121,8 @@ TEST_CASE("an image that is cut short is an error, not grey pixels", "[host]") {
   padded.insert(padded.find("\xFF\xDA"), "xx");  // a harmless warning, which must not hide the end
   CHECK(decode_image(padded).width == 64);
   for (const std::string& whole :
-       {jpeg_of(image.pixels, 64, 64, TJPF_RGB), padded, read_file(scratch / "image")}) {
+       {jpeg_of(image.pixels, 64, 64, TJPF_RGB), padded, read_file(scratch / "image"),
+        encode_pnm(64, 64, image.pixels)}) {
     for (const std::size_t kept : {0UL, 9UL, 100UL, whole.size() / 2}) {
       CAPTURE(whole.size(), kept);
       CHECK(!error_of([&] { decode_image(whole.substr(0, kept)); }).empty());
