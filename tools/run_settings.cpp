@@ -6,38 +6,44 @@
 namespace dither {
 namespace {
 
-// What a checkpoint's tensors, and its place in the order of the images, depend on.
+// What a checkpoint's tensors, their origin, and its place in the order of the images depend on.
 bool is_fixed(const std::string& name) {
   DitConfig model;
   return has_flag(model_flags(model), name) || name == "muon" || name == "batch-size" ||
-         name == "seed";
+         name == "seed" || name == "init";
 }
 
 }  // namespace
 
 Flags RunSettings::flags() {
+  Flag minutes =
+      rate_flag("checkpoint-minutes", checkpoint_minutes, "The most time between checkpoints");
+  minutes.placeholder = "MINUTES";
   return Flags{path_flag("data", data, "Class folders, a flat folder of images, or IDX files"),
+               path_flag("init", init, "Start from these weights: a run folder, or a file"),
                integer_flag("steps", steps, 1, kMaxSteps, "The step at which training ends")} +
          step_flags(*this) +
          Flags{integer_flag("checkpoint-every", checkpoint_every, 1, kMaxSteps,
-                            "Steps between checkpoints; one is also saved every 30 minutes"),
-               sample_steps_flag(sample_steps)};
+                            "The most steps between checkpoints"),
+               minutes, sample_steps_flag(sample_steps)};
 }
 
-RunSettings continued(const FlagValues& stored, const FlagValues& given, const fs::path& source) {
-  RunSettings settings;
-  apply_flags(settings.flags(), stored);
-  for (const Flag& flag : settings.flags()) {
-    const std::string before = flag.get();
-    apply_flags({flag}, given);
-    const std::string after = flag.get();
+RunSettings continued(const FlagValues& stored, const FlagValues& wanted, const fs::path& source) {
+  RunSettings old_settings, settings;
+  const Flags old_flags = old_settings.flags(), flags = settings.flags();
+  apply_flags(old_flags, stored);
+  apply_flags(flags, wanted);
+  const auto shown = [](const Flag& flag) {
+    return flag.get().empty() ? "its default" : flag.get();
+  };
+  for (std::size_t i = 0; i < flags.size(); ++i) {
+    const std::string before = shown(old_flags[i]), after = shown(flags[i]);
     if (after == before) continue;
     require(
-        !is_fixed(flag.name),
+        !is_fixed(flags[i].name),
         "{} was trained with --{} {}, which cannot become {}; for a new run, choose another --out",
-        source.string(), flag.name, before, after);
-    announce("--{} changes from {} to {}", flag.name, before.empty() ? "its default" : before,
-             after);
+        source.string(), flags[i].name, old_flags[i].get().empty() ? "left out" : before, after);
+    announce("--{} changes from {} to {}", flags[i].name, before, after);
   }
   return settings;
 }
