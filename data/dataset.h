@@ -47,7 +47,4 @@ struct Data : Findings {
   Index cropped_to = 0;                        // if its images are no longer the source's files
 };
 
-// The training split of any source.
-std::unique_ptr<Dataset> open_dataset(const fs::path& path);
-
 }  // namespace dither

@@ -1,7 +1,6 @@
 #include "data/loader.h"
 
 #include <algorithm>
-#include <chrono>
 #include <utility>
 
 #include "data/crop.h"
@@ -81,12 +80,9 @@ void Loader::start_ahead(Index first, Index count, std::unique_ptr<std::uint8_t[
 }
 
 void Loader::wait_for(const Batch& batch) {
-  const auto before = std::chrono::steady_clock::now();
   // From the last, so that this thread is woken once and not for every image.
   std::for_each(batch.images.rbegin(), batch.images.rend(),
                 [](const std::future<Loaded>& image) { image.wait(); });
-  waited_seconds_ +=
-      std::chrono::duration<double>(std::chrono::steady_clock::now() - before).count();
 }
 
 Loader::Loaded Loader::load_one(Index image, Index place, const Batch& batch) const {

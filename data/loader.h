@@ -32,8 +32,6 @@ class Loader {
 
   // How many different images were unreadable so far.
   Index unreadable() const { return unreadable_.count; }
-  // For how long load() has stood waiting for images, in all.
-  double waited_seconds() const { return waited_seconds_; }
 
  private:
   struct Loaded {
@@ -52,7 +50,7 @@ class Loader {
   void start(Index first, Index count, std::uint8_t* target,
              std::unique_ptr<std::uint8_t[]> buffer);
   void start_ahead(Index first, Index count, std::unique_ptr<std::uint8_t[]> spare);
-  void wait_for(const Batch& batch);
+  static void wait_for(const Batch& batch);
   Loaded load_one(Index image, Index place, const Batch& batch) const;
   void settle(const std::vector<Loaded>& batch, std::span<std::int32_t> labels);
 
@@ -63,7 +61,6 @@ class Loader {
   Order order_;
   std::set<Index> reported_;
   Skipped unreadable_;
-  double waited_seconds_ = 0;
   std::deque<Batch> batches_;
   Workers workers_;  // last, so that they stop before what they use goes
 };

@@ -29,11 +29,8 @@ constexpr std::size_t kLongestName = 8192;
 
 // The tensor of records, which both splits read.
 struct Records {
-  explicit Records(const SafetensorsFile& pack) : file(pack.path(), "rb") {
-    file.read_at(0, &start, sizeof start);
-    start += sizeof start;
-    const Dimensions& dimensions = pack.dimensions("records");
-    bytes = dimensions.empty() ? 0 : dimensions[0];
+  explicit Records(const SafetensorsFile& pack)
+      : file(pack.path(), "rb"), start(pack.start("records")), bytes(pack.bytes("records")) {
     // Or the system would read on after each record, in vain.
     posix_fadvise(file.descriptor(), start, bytes, POSIX_FADV_RANDOM);
   }
@@ -54,20 +51,17 @@ struct Records {
   }
 
   File file;
-  Index start = 0;
-  Index bytes = 0;
+  Index start, bytes;
 };
 
 class PackDataset final : public Dataset {
  public:
   PackDataset(const SafetensorsFile& pack, const std::string& split, const Json& summary)
-      : records_(pack), starts_(pack.read<Index>(split + ".starts", shape(pack, split))) {
-    const auto narrow = [&](const char* name) {
-      const std::vector<Index> wide = pack.read<Index>(split + name, shape(pack, split));
-      return std::vector<std::int32_t>(wide.begin(), wide.end());
-    };
-    sizes_ = narrow(".sizes");
-    labels = {narrow(".labels"), summary.at("classes").get<Classes>()};
+      : records_(pack),
+        starts_(pack.read<Index>(split + ".starts", shape(pack, split))),
+        sizes_(pack.read<std::int32_t>(split + ".sizes", shape(pack, split))) {
+    labels = {pack.read<std::int32_t>(split + ".labels", shape(pack, split)),
+              summary.at("classes").get<Classes>()};
     survey = summary.at(split).get<Survey>();
     require(is_sound(), "{} has a damaged index", pack.path().string());
   }
@@ -115,8 +109,8 @@ class PackDataset final : public Dataset {
 }  // namespace
 
 bool looks_like_safetensors(const fs::path& file) {
-  const std::string start = start_of_file(file, 10);
-  return start.size() == 10 && start.substr(4) == std::string_view("\0\0\0\0{\"", 6);
+  // The upper half of the header's length, and the header's first letter.
+  return start_of_file(file, 9).find(std::string_view("\0\0\0\0{", 5)) == 4;
 }
 
 // By its text, so that a pack which is cut short still counts as one.
@@ -163,10 +157,8 @@ void PackWriter::commit(const Findings& findings, Index cropped_to, const Split&
       {"findings", findings}, {"cropped_to", cropped_to}, {"classes", train.labels.classes}};
   const auto add_split = [&](const std::string& name, const Split& split) {
     stream_.add_tensor<Index>(name + ".starts", DType::i64, split.starts);
-    stream_.add_tensor<Index>(name + ".sizes", DType::i64, split.sizes);
-    stream_.add_tensor<Index>(
-        name + ".labels", DType::i64,
-        std::vector<Index>(split.labels.values.begin(), split.labels.values.end()));
+    stream_.add_tensor<std::int32_t>(name + ".sizes", DType::i32, split.sizes);
+    stream_.add_tensor<std::int32_t>(name + ".labels", DType::i32, split.labels.values);
     summary[name] = split.survey;
   };
   add_split("train", train);

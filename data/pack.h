@@ -21,7 +21,8 @@ class PackWriter {
     std::int32_t bytes;
   };
   struct Split {
-    std::vector<Index> starts, sizes;
+    std::vector<Index> starts;
+    std::vector<std::int32_t> sizes;
     Labels labels;
     Survey survey;
   };

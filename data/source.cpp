@@ -148,8 +148,6 @@ Data open_data(const DataSettings& settings, const Observer& observer) {
   return Opener(settings, observer).open();
 }
 
-std::unique_ptr<Dataset> open_dataset(const fs::path& path) { return open_data({path}).train; }
-
 void require_usable(const Data& data, const DataSettings& settings, Index image_size) {
   require(data.cropped_to == 0 || image_size <= data.cropped_to,
           "{} was cropped to {} pixels, which is less than --image-size {}; prepare it anew",

@@ -36,13 +36,17 @@ class SafetensorsFile {
   bool contains(const std::string& name) const { return entries_.contains(name); }
   const std::string& dtype(const std::string& name) const { return entry(name).dtype; }
   const Dimensions& dimensions(const std::string& name) const { return entry(name).dimensions; }
+  // Where its bytes lie in the file, for a tensor that is read in pieces.
+  Index start(const std::string& name) const { return entry(name).start; }
+  Index bytes(const std::string& name) const { return entry(name).bytes; }
 
   // Throws unless the tensor is there, holds T and has these dimensions.
   template <class T>
   std::vector<T> read(const std::string& name, const Dimensions& dimensions) const {
     static_assert(std::is_same_v<T, float> || std::is_same_v<T, std::uint8_t> ||
-                  std::is_same_v<T, std::int64_t>);
-    const DType dtype = sizeof(T) == 4 ? DType::f32 : sizeof(T) == 1 ? DType::u8 : DType::i64;
+                  std::is_same_v<T, std::int32_t> || std::is_same_v<T, std::int64_t>);
+    constexpr DType kWhole = sizeof(T) == 1 ? DType::u8 : sizeof(T) == 4 ? DType::i32 : DType::i64;
+    const DType dtype = std::is_same_v<T, float> ? DType::f32 : kWhole;
     const Entry& found = expect(name, dtype, dimensions);
     std::vector<T> values(found.bytes / sizeof(T));
     file_.read_at(found.start, values.data(), found.bytes);

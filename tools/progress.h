@@ -1,30 +1,28 @@
-// The progress line: redrawn in place on a terminal, and a new line now and then in a log file.
+// Training's line of progress.
 #pragma once
 
 #include <string>
 
 #include "tools/checkpoint.h"
+#include "tools/status_line.h"
 
 namespace dither {
 
 class Progress {
  public:
   Progress(TrainingPosition start, Index last_step, Index batch_size);
-  ~Progress() { end_line(); }
 
-  void update(TrainingPosition position, float loss);
+  void update(TrainingPosition position, float loss, double data_wait_seconds);
   // Prints a line of its own.
-  void say(const std::string& message);
+  void say(const std::string& message) { line_.say(message); }
 
  private:
-  void end_line();
-
   Index first_step_, last_step_, batch_size_;
-  bool terminal_;
-  bool line_open_ = false;
+  StatusLine line_;
   // Figures are means over the steps since the previous line.
   TrainingPosition shown_;
   double loss_sum_ = 0;
+  double wait_sum_ = 0;
 };
 
 }  // namespace dither

@@ -2,6 +2,7 @@
 
 #include "kernels/core/error.h"
 #include "tools/cluster/team.h"
+#include "tools/data_access.h"
 
 namespace dither {
 namespace {
@@ -19,8 +20,9 @@ Flags RunSettings::flags() {
   Flag minutes =
       rate_flag("checkpoint-minutes", checkpoint_minutes, "The most time between checkpoints");
   minutes.placeholder = "MINUTES";
-  return Flags{path_flag("data", data, "Class folders, a flat folder of images, or IDX files"),
-               path_flag("init", init, "Start from these weights: a run folder, or a file"),
+  return Flags{path_flag("data", data.path, "Folders, archives, shards, IDX files or a pack")} +
+         data_flags(data) +
+         Flags{path_flag("init", init, "Start from these weights: a run folder, or a file"),
                integer_flag("steps", steps, 1, kMaxSteps, "The step at which training ends")} +
          step_flags(*this) +
          Flags{integer_flag("checkpoint-every", checkpoint_every, 1, kMaxSteps,

@@ -1,7 +1,7 @@
 // The settings of a training run: what its config.json holds.
 #pragma once
 
-#include "engine/files.h"
+#include "data/source.h"
 #include "tools/settings.h"
 
 namespace dither {
@@ -14,7 +14,8 @@ constexpr Index kRecentCheckpoints = 2;
 struct RunSettings : StepSettings {
   RunSettings() { model.classes = 0; }  // until the data has been counted
 
-  std::string data, init;
+  DataSettings data;
+  std::string init;
   Index steps = 200'000;
   Index checkpoint_every = kMilestone;
   double checkpoint_minutes = 25;  // with the time to write one, a crash costs under 30

@@ -6,11 +6,17 @@
 namespace dither {
 namespace {
 
+// Release 0.1.0 had neither flag, and its runs go on with the images that they had.
+FlagValues with_earlier_behaviour(FlagValues stored) {
+  stored.merge(FlagValues{{"exif", "jpeg"}, {"max-unreadable", "100"}});
+  return stored;
+}
+
 FlagValues read_config(const RunFolder& folder) {
   FlagValues values = flags_from_json(read_file(folder.config()), folder.config());
   RunSettings settings;
   require_known(settings.flags(), values, folder.config(), "a run");
-  return values;
+  return with_earlier_behaviour(values);
 }
 
 std::optional<SafetensorsFile> own_checkpoint(const RunFolder& folder) {
@@ -26,7 +32,7 @@ std::optional<SafetensorsFile> own_checkpoint(const RunFolder& folder) {
 
 RunStart find_start(const RunFolder& folder, const fs::path& branch_from, FlagValues given) {
   // So that another working folder, or another way to write a path, is no change.
-  for (const char* name : {"data", "init"}) {
+  for (const char* name : {"data", "labels", "val-data", "init"}) {
     if (!given.contains(name) || given[name].empty()) continue;
     given[name] = fs::weakly_canonical(fs::absolute(given[name])).string();
   }
@@ -44,7 +50,7 @@ RunStart find_start(const RunFolder& folder, const fs::path& branch_from, FlagVa
   }
   if (start.checkpoint) {
     start.position = stored_position(*start.checkpoint);
-    const FlagValues stored = stored_flags(*start.checkpoint);
+    const FlagValues stored = with_earlier_behaviour(stored_flags(*start.checkpoint));
     // config.json has what was changed since the checkpoint, by an earlier command or by hand.
     given.merge(has_own && fs::exists(folder.config()) ? read_config(folder) : FlagValues(stored));
     start.settings = continued(stored, given, start.checkpoint->path());

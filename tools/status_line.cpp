@@ -6,6 +6,8 @@
 #include <cmath>
 #include <utility>
 
+#include "tools/cluster/team.h"
+
 namespace dither {
 
 StatusLine::StatusLine() : terminal_(isatty(STDERR_FILENO) != 0) {}
@@ -14,17 +16,17 @@ double StatusLine::interval_seconds() const { return terminal_ ? 0.5 : 10; }
 
 void StatusLine::show(const std::string& status) {
   if (!terminal_) return say(status);
-  fmt::print(stderr, "\r{}\x1b[K", status);
+  print_note(fmt::format("\r{}\x1b[K", status));
   open_ = true;
 }
 
 void StatusLine::say(const std::string& message) {
   end();
-  fmt::print(stderr, "{}\n", message);
+  print_note(message + "\n");
 }
 
 void StatusLine::end() {
-  if (std::exchange(open_, false)) std::fputc('\n', stderr);
+  if (std::exchange(open_, false)) print_note("\n");
 }
 
 std::string duration_text(double seconds) {

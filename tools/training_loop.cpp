@@ -7,6 +7,7 @@
 #include "data/loader.h"
 #include "kernels/core/error.h"
 #include "tools/cluster/team.h"
+#include "tools/data_wait.h"
 #include "tools/exit_code.h"
 #include "tools/progress.h"
 #include "tools/signals.h"
@@ -28,12 +29,18 @@ class TrainingLoop {
         position_(start.position),
         progress_(position_, settings_.steps, settings_.batch_size),
         loader_(dataset, settings_.model.image_size, settings_.seed,
-                [this](const std::string& warning) { progress_.say(warning); }) {}
+                [this](const std::string& warning) { progress_.say(warning); },
+                // On the CPU, the step needs the cores that would read ahead.
+                {.stride = on_cpu() ? 0 : settings_.batch_size,
+                 .max_unreadable = settings_.data.max_unreadable}),
+        data_wait_(trainer.device()) {}
 
   int run(bool save_first) {
     // A branch must not depend on a checkpoint that its parent is about to prune.
     if (save_first && !(start_save() && finish_save())) return kDiverged;
     const int status = train();
+    if (loader_.unreadable() > 0)
+      progress_.say(fmt::format("unreadable images that were replaced: {}", loader_.unreadable()));
     if (!finish_save()) return kDiverged;
     if (status > kSignalled) say_once(fmt::format("stopped and saved at step {}", position_.step));
     return status;
@@ -47,12 +54,17 @@ class TrainingLoop {
     bool stuck = false;
   };
 
+  bool on_cpu() const { return trainer_.device().backend() == Backend::cpu; }
+
   int train() {
     // The CPU has finished a step by the time it has started it.
-    const Index ahead = trainer_.device().backend() == Backend::cpu ? 0 : 1;
+    const Index ahead = on_cpu() ? 0 : 1;
     for (Index step = position_.step + 1; step <= settings_.steps; ++step) {
+      const Clock::time_point asked = Clock::now();
       const News news = load_and_agree(step);
+      data_wait_.begin_step(Seconds(Clock::now() - asked).count());
       trainer_.start_step();
+      data_wait_.end_step();
       const bool saving = news.signal != 0 || news.overdue || settings_.checkpoint_due(step);
       if (!finish_steps(saving ? 0 : ahead)) return kDiverged;
       if (news.written && !finish_save()) return kDiverged;
@@ -88,7 +100,7 @@ class TrainingLoop {
         draw_times_and_flips(batch, settings_.seed, step);
       });
       return "";
-    } catch (const Error& error) {
+    } catch (const std::exception& error) {
       return team().ranks().count == 1
                  ? error.what()
                  : fmt::format("rank {} has no batch: {}", team().ranks().rank, error.what());
@@ -106,13 +118,16 @@ class TrainingLoop {
       const Clock::time_point before = std::exchange(timed_until_, Clock::now());
       position_.train_seconds += std::chrono::duration<double>(timed_until_ - before).count();
       ++position_.step;
-      writer_.log(position_, {{"loss", result.loss}, {"grad_norm", result.gradient_norm}});
+      const double waited = data_wait_.collect();
+      writer_.log(position_, {{"loss", result.loss},
+                              {"grad_norm", result.gradient_norm},
+                              {"data_wait_seconds", static_cast<float>(waited)}});
       if (!std::isfinite(result.loss) || !std::isfinite(result.gradient_norm)) {
         say_once(fmt::format("training diverged at step {}: loss {}, gradient norm {}",
                              position_.step, result.loss, result.gradient_norm));
         return false;
       }
-      if (team().first()) progress_.update(position_, result.loss);
+      if (team().first()) progress_.update(position_, result.loss, waited);
     }
     return true;
   }
@@ -148,6 +163,7 @@ class TrainingLoop {
   Index saved_step_ = position_.step;
   Progress progress_;
   Loader loader_;
+  DataWait data_wait_;
   Clock::time_point timed_until_ = Clock::now();
   Clock::time_point saved_at_ = Clock::now();
 };

@@ -47,6 +47,7 @@ struct Workspace : Scratch {
     for (std::string line; std::getline(file, line);) {
       lines.push_back(Json::parse(line));
       CHECK(lines.back().erase("train_seconds") == 1);
+      CHECK(lines.back().erase("data_wait_seconds") == 1);
       CHECK(lines.back()["step"] == lines.size());
     }
     return lines;

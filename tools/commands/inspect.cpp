@@ -2,6 +2,7 @@
 #include "tools/commands/command.h"
 #include "tools/data_access.h"
 #include "tools/data_figures.h"
+#include "tools/run_figures.h"
 #include "tools/settings.h"
 
 namespace dither {
@@ -29,7 +30,16 @@ class Inspect final : public Command {
       require(!fs::equivalent(result, data_.path, absent) && !is_pack(result),
               "{} holds data, so it is not replaced", result);
     }
-    inspect_data();
+    const RunFolder folder(data_.path);
+    const bool is_run = fs::exists(folder.config()) && fs::exists(folder.metrics());
+    if (!is_run && (!looks_like_safetensors(data_.path) || is_pack(data_.path))) {
+      inspect_data();
+      return kSuccess;
+    }
+    require(preview_.empty() && export_.empty(),
+            "--preview and --export are for images, and {} is {}", data_.path,
+            is_run ? "a run" : "no pack");
+    output_.print(is_run ? describe_run(folder) : describe_weights(SafetensorsFile(data_.path)));
     return kSuccess;
   }
 

@@ -5,6 +5,7 @@
 #include "tools/cluster/job.h"
 #include "tools/cluster/team.h"
 #include "tools/commands/command.h"
+#include "tools/data_access.h"
 #include "tools/disk_space.h"
 #include "tools/samples.h"
 #include "tools/signals.h"
@@ -35,23 +36,36 @@ void describe_run(const Trainer& trainer, const RunSettings& settings) {
   }
 }
 
-std::unique_ptr<Dataset> open_data(RunStart& start) {
+void announce_data(const Data& data) {
+  announce("data: {}{}", summary_of(*data.train),
+           data.validation ? fmt::format(", and {} held out", data.validation->size()) : "");
+  if (!data.warning.empty()) announce("WARNING: {}", data.warning);
+  if (!data.validation_problem.empty())
+    announce("the held-out split is left out: {}", data.validation_problem);
+  if (const std::optional<Survey>& survey = data.train->survey;
+      survey && survey->unreadable.count > 0)
+    announce("unreadable images, which others replace: {}", survey->unreadable.count);
+}
+
+Data open_training_data(RunStart& start) {
   RunSettings& settings = start.settings;
-  require(!settings.data.empty(), "train needs --data");
+  require(!settings.data.path.empty(), "train needs --data");
   validate(settings.model);
-  std::unique_ptr<Dataset> dataset = open_dataset(settings.data);
+  Data data = open_data(settings.data, progress_observer());
+  require_usable(data, settings.data, settings.model.image_size);
+  const Index found = data.train->classes();
   Index& classes = settings.model.classes;
-  if (start.classes_may_grow) classes = std::max(classes, dataset->classes());
-  require(dataset->classes() <= classes, "{} has {} classes, but --classes is {}", settings.data,
-          dataset->classes(), classes);
-  announce("data: {}", summary_of(*dataset));
-  return dataset;
+  if (start.classes_may_grow) classes = std::max(classes, found);
+  require(found <= classes, "{} has {} classes, but --classes is {}", settings.data.path, found,
+          classes);
+  announce_data(data);
+  return data;
 }
 
 // The same flags can find other files on another machine.
 void require_ranks_agree(const Dataset& dataset, RunStart& start) {
   Flags flags = start.settings.flags();
-  std::erase_if(flags, [](const Flag& flag) { return flag.name == "data" || flag.name == "init"; });
+  std::erase_if(flags, [](const Flag& flag) { return flag.placeholder == "PATH"; });
   team().require_same({summary_of(dataset), start.checkpoint
                                                 ? start.checkpoint->path().filename().string()
                                                 : "no checkpoint"});
@@ -129,15 +143,15 @@ class Train final : public Command {
     RunWriter writer(out_);
     RunStart start = find_start(writer.folder(), resume_from_, given);
     RunSettings& settings = start.settings;
-    const std::unique_ptr<Dataset> dataset = open_data(start);
-    require_ranks_agree(*dataset, start);
+    const Data data = open_training_data(start);
+    require_ranks_agree(*data.train, start);
     const std::unique_ptr<Device> device = open_device(settings.device);
     if (start.checkpoint)
       settings.earlier_micro_batch = stored_micro_batch(*start.checkpoint, *device);
 
     auto trainer = std::make_unique<Trainer>(*device, settings);
     describe_run(*trainer, settings);
-    const int status = train_and_export(*trainer, *dataset, start, writer);
+    const int status = train_and_export(*trainer, *data.train, start, writer);
     if (status != kSuccess) return status;
     const Index micro_batch = trainer->micro_batch();
     const Tensor averages = trainer->optimizer().averages();
