@@ -39,6 +39,7 @@ struct Findings {
   std::string validation_problem;  // why a held-out split was left out
   std::string warning;
   bool uses_label_file = false;
+  bool held_out_uses_label_file = false;
 };
 
 struct Data : Findings {

@@ -171,8 +171,7 @@ LabelFile::Line* LabelFile::find(std::string_view image, std::string_view folder
     if (start > 0 && image[start - 1] != '/') continue;
     const std::string_view tail = image.substr(start);
     for (const std::string_view key : {tail, without_extension(tail)}) {
-      if (const auto line = lines_.find(composed(key)); line != lines_.end())
-        return &line->second;
+      if (const auto line = lines_.find(composed(key)); line != lines_.end()) return &line->second;
     }
   }
   return nullptr;
@@ -181,7 +180,7 @@ LabelFile::Line* LabelFile::find(std::string_view image, std::string_view folder
 Labels LabelFile::label(std::span<const std::string> images, std::string_view folder) {
   const auto is_named = [&](const std::string& image) { return find(image, folder) != nullptr; };
   if (lines_.empty() || std::ranges::none_of(images, is_named)) return {};
-  used_ = true;
+  ++uses_;
   LabelCollector labels;
   for (const std::string& image : images) {
     Line* line = find(image, folder);

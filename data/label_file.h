@@ -16,9 +16,8 @@ class LabelFile {
   // `path` is named in errors.
   LabelFile(std::string_view bytes, std::string path);
 
-  const std::string& path() const { return path_; }
-  // Whether it has labelled a split.
-  bool used() const { return used_; }
+  // For how many splits it has been the source of labels.
+  int uses() const { return uses_; }
 
   // The labels of a split, or none if the file names none of its images. A line names an image if
   // it has all of its path from `folder` on, or more, with or without the extension.
@@ -35,7 +34,7 @@ class LabelFile {
 
   std::string path_;
   std::unordered_map<std::string, Line> lines_;
-  bool used_ = false;
+  int uses_ = 0;
 };
 
 }  // namespace dither

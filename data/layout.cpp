@@ -77,7 +77,6 @@ class Finder {
     const bool lone = found.loose == 0 && found.classes.size() == 1;
     Labels labels = label_file_.label(found.images, lone ? found.classes[0].folder : root);
     const bool listed = !labels.values.empty();
-    layout_.uses_label_file |= listed;
     if (layout_.form.empty()) {
       layout_.form = listed                  ? "images with a label file"
                      : found.classes.empty() ? "a flat folder"
@@ -154,10 +153,13 @@ FileLayout find_layout(const List& list, const std::string& root, LabelFile& lab
   std::string held_out;
   layout.train = finder.read_split(root, held_out);
   if (!held_out.empty()) {
+    const int earlier_uses = label_file.uses();
     std::string inner;
     layout.validation_problem =
         problem_of([&] { layout.validation = finder.read_split(held_out, inner); });
+    layout.held_out_uses_label_file = label_file.uses() > earlier_uses;
   }
+  layout.uses_label_file = label_file.uses() > 0;
   return layout;
 }
 

@@ -104,9 +104,11 @@ Scan Shards::scan(LabelFile& label_file, const TakeImage& take) const {
   };
   Scan found = read(train);
   if (!held_out.empty() && !found.validation) {
+    const int earlier_uses = label_file.uses();
     found.validation_problem = problem_of([&] { found.validation = read(held_out).train; });
+    found.held_out_uses_label_file = label_file.uses() > earlier_uses;
   }
-  found.uses_label_file = label_file.used();
+  found.uses_label_file = label_file.uses() > 0;
   found.warning = warning;
   found.strays.add(strays);
   return found;

@@ -10,13 +10,17 @@ namespace {
 // It is read whole. This is room for some 40 million lines.
 constexpr std::uintmax_t kMaxLabelFileBytes = std::uintmax_t{1} << 31;
 
-// A held-out split that was only found is left out if it does not fit; training does not need it.
+// Training does not need a held-out split, so one that does not fit is left out, unless the user
+// has shown with labels for it that it is wanted.
 template <class Splits>
 void share_or_leave_out(Splits& splits, const Classes& classes) {
-  if (!splits.validation) return;
-  splits.validation_problem =
-      problem_of([&] { share_classes(classes, splits.validation->labels); });
-  if (!splits.validation_problem.empty()) splits.validation.reset();
+  std::string& problem = splits.validation_problem;
+  if (splits.validation)
+    problem = problem_of([&] { share_classes(classes, splits.validation->labels); });
+  if (problem.empty()) return;
+  require(!splits.held_out_uses_label_file, "--labels does not fit the held-out split: {}",
+          problem);
+  splits.validation.reset();
 }
 
 class Opener {

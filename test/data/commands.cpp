@@ -32,7 +32,8 @@ TEST_CASE("folders, a tar, a label file and a pack give one run, bad image and a
   CHECK(first.says("data wait"));
 
   REQUIRE(shell(fmt::format("cd {} && tar cf data.tar data && mkdir flat && for f in data/*/*; do "
-                            "n=${{f#data/}}; cp $f flat/${{n%/*}}${{n#*/}}; echo ${{n%/*}}${{n#*/}} ${{n%/*}}; done >list",
+                            "n=${{f#data/}}; cp $f flat/${{n%/*}}${{n#*/}}; echo "
+                            "${{n%/*}}${{n#*/}} ${{n%/*}}; done >list",
                             here / ""))
               .status == 0);
   CHECK(here.train("tar", "--steps 3 --data " + here / "data.tar").says("packed once"));
@@ -49,8 +50,8 @@ TEST_CASE("many unreadable images stop a run, but not one that release 0.1.0 beg
   REQUIRE(here.train("run", "--steps 1").status == 0);
   for (const int i : {1, 3, 5}) write_file(here / fmt::format("data/1/{}.png", i), "");
   CHECK(here.train("run", "--steps 20").says("3 of 10 images cannot be read"));
-  CHECK(fs::exists(
-      here / fmt::format("run/checkpoints/step-{:08}.safetensors", here.log("run").size())));
+  CHECK(fs::exists(here /
+                   fmt::format("run/checkpoints/step-{:08}.safetensors", here.log("run").size())));
   CHECK(here.run("inspect data").status == 1);
 
   Json config = Json::parse(read_file(here / "run/config.json"));
@@ -87,7 +88,8 @@ TEST_CASE("inspect tells the same of a source and of its pack", "[host]") {
   CHECK(pack.erase("pack") + pack.erase("pack_bytes") == 2);
   CHECK(pack == source);
   CHECK(here.run("inspect data --export pack").says("pack holds data"));
-  CHECK(here.figures("bench data --data pack --image-size 8 --batch-size 4")["images_per_second"] > 0);
+  CHECK(here.figures("bench data --data pack --image-size 8 --batch-size 4")["images_per_second"] >
+        0);
 }
 
 TEST_CASE("inspect shows a run, its checkpoint and its model", "[host]") {

@@ -104,7 +104,10 @@ TEST_CASE("a label file serves the split that it names", "[host]") {
   CHECK(contents(*data.validation) == Contents{{1, 2}, {0, 3}});
 
   here.write("both.txt", "n00000001/a.png 1\nn00000002/a.png 0\nval/a.png 0\nval/b.png 2\n");
-  CHECK(contents(here / "", here / "both.txt") == Contents{{1, 0}, {0, 1}});
+  CHECK(contents(here / "train", here / "both.txt") == Contents{{1, 0}, {0, 1}});
+  CHECK(refused({here / "", here / "both.txt"}, "class 2 is not among"));
+  here.write("short.txt", "val/a.png 0\n");
+  CHECK(refused({here / "", here / "short.txt"}, "short.txt has no line for"));
   CHECK(refused({here / "train", here / "both.txt", here / "val"}, "class 2 is not among"));
   CHECK(refused({here / "train", here / "val.csv"}, "names no image"));
   CHECK(refused({here / "train", here / "none.csv"}, "none.csv does not exist"));
