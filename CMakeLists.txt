@@ -11,6 +11,7 @@ include(tools/cmake/libraries.cmake)
 function(dither_library folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${folder}/*.cpp ${folder}/*.cu)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$|^tools/cudnn/|^data/arrow/")
+  list(FILTER sources EXCLUDE REGEX "/hopper[a-z_]*\\.cu$")
   if(NOT DITHER_CUDA)
     list(FILTER sources EXCLUDE REGEX "cuda\\.cpp$|\\.cu$")
   endif()
@@ -33,8 +34,18 @@ if(DITHER_CUDA)
   target_compile_definitions(dither_kernels PUBLIC DITHER_CUDA)
   target_link_libraries(dither_kernels PUBLIC CUDA::cudart CUDA::cublasLt Dither::nccl)
   # With warnings as errors, a kernel that spills does not build.
-  target_compile_options(dither_kernels PRIVATE
-    $<$<COMPILE_LANGUAGE:CUDA>:-Xptxas=--warn-on-spills,--warn-on-local-memory-usage>)
+  set(no_spills -Xptxas=--warn-on-spills,--warn-on-local-memory-usage)
+  target_compile_options(dither_kernels PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:${no_spills}>)
+
+  # wgmma exists for one target alone. The PTX is for gpusim.
+  file(GLOB hopper_sources CONFIGURE_DEPENDS kernels/*/hopper*.cu)
+  add_library(dither_hopper OBJECT ${hopper_sources})
+  set_target_properties(dither_hopper PROPERTIES CUDA_ARCHITECTURES OFF)
+  target_compile_definitions(dither_hopper PRIVATE DITHER_CUDA)
+  target_include_directories(dither_hopper PRIVATE ${PROJECT_SOURCE_DIR})
+  target_compile_options(dither_hopper PRIVATE
+    -gencode=arch=compute_90a,code=sm_90a -gencode=arch=compute_90a,code=compute_90a ${no_spills})
+  target_sources(dither_kernels PRIVATE $<TARGET_OBJECTS:dither_hopper>)
   add_subdirectory(tools/cudnn)
 endif()
 

@@ -7,12 +7,14 @@
 
 #include "tools/checksum.h"
 #include "tools/cluster/team.h"
+#include "tools/tuning/choose.h"
 
 namespace dither {
 namespace {
 
 constexpr const char* kBuild = "dither.build";
 constexpr const char* kDevice = "dither.device";
+constexpr const char* kVariants = "dither.variants";
 constexpr const char* kMicroBatch = "dither.micro_batch";
 
 std::string devices(const Device& device) {
@@ -36,6 +38,9 @@ Metadata circumstances_of(const Trainer& trainer, const Dataset& dataset) {
                {kMicroBatch, fmt::to_string(trainer.micro_batch())},
                {"dither.data", summary_of(dataset)}};
   if (trainer.device().backend() == Backend::cpu) all["dither.processor"] = processor();
+  const KernelChoices& kernels = trainer.kernels();
+  all["dither.kernel_family"] = kernels.named.empty() ? to_string(kernels.family) : "tried";
+  if (!kernels.named.empty()) all[kVariants] = to_text(kernels);
   return all;
 }
 
@@ -43,7 +48,8 @@ void announce_changes(const SafetensorsFile& checkpoint, const Metadata& circums
   Metadata stored = checkpoint.metadata();
   stored.emplace(kBuild, "0.1.0");  // the release that did not record it
   for (const auto& [key, now] : circumstances) {
-    if (!stored.contains(key) || stored[key] == now) continue;
+    // Variants that change are named when they are chosen.
+    if (key == kVariants || !stored.contains(key) || stored[key] == now) continue;
     std::string name = key.substr(key.find('.') + 1);
     std::ranges::replace(name, '_', '-');
     announce("the {} changes from {} to {}, so the run may not equal an unbroken one bit for bit",
@@ -51,9 +57,12 @@ void announce_changes(const SafetensorsFile& checkpoint, const Metadata& circums
   }
 }
 
-Index stored_micro_batch(const SafetensorsFile& checkpoint, const Device& device) {
+void recall_circumstances(const SafetensorsFile& checkpoint, const Device& device,
+                          StepSettings& settings) {
   Metadata metadata = checkpoint.metadata();
-  return metadata[kDevice] == devices(device) ? std::atoll(metadata[kMicroBatch].c_str()) : 0;
+  if (metadata[kDevice] != devices(device)) return;
+  settings.earlier_micro_batch = std::atoll(metadata[kMicroBatch].c_str());
+  settings.earlier_kernels = metadata[kVariants];
 }
 
 std::string summary_of(const Dataset& dataset) {

@@ -12,8 +12,10 @@ Metadata circumstances_of(const Trainer& trainer, const Dataset& dataset);
 // Says which differ from those that the checkpoint records.
 void announce_changes(const SafetensorsFile& checkpoint, const Metadata& circumstances);
 
-// The micro-batch that it was trained in, if that was on as many devices of this name; otherwise 0.
-Index stored_micro_batch(const SafetensorsFile& checkpoint, const Device& device);
+// If it was trained on as many devices of this name, has the settings keep its micro-batch and
+// kernels.
+void recall_circumstances(const SafetensorsFile& checkpoint, const Device& device,
+                          StepSettings& settings);
 
 // "N images in M classes"
 std::string summary_of(const Dataset& dataset);

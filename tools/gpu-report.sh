@@ -11,7 +11,7 @@
 set -euo pipefail
 
 all_stages=(check step-dit-l step-proxy kernels optimizer baseline-dit-l baseline-proxy
-  baseline-sample tests ranks step-all-gpus train optimizer-all-gpus
+  baseline-sample tests tests-hopper ranks step-all-gpus train optimizer-all-gpus
   step-dit-l-adam step-proxy-adam kernels-proxy sample-dit-l sample-proxy)
 limit=${DITHER_STAGE_SECONDS:-450}
 here=$(cd "$(dirname "$0")" && pwd)
@@ -68,7 +68,9 @@ bundled=(env "LD_LIBRARY_PATH=$libraries" DITHER_TEST_DEVICE=cuda "DITHER_TEST_G
 dither=("${bundled[@]}" "$bundle/dither")
 
 toy=() few=() widths=256,512,1024 batches=64,256,1024 tests='~[host]~[.]' baseline_device=cuda
+hopper_tests='[hopper],[hopper-large],[parity],[train]'
 if [[ -n $rehearse ]]; then
+  hopper_tests='[hopper]'
   toy=(--heads 1 --layers 1 --image-size 32 --batch-size 2) few=(--repeats 2)
   widths=128,256 batches=1,2 tests='~[host]~[.]~[large]' baseline_device=cpu
 fi
@@ -97,8 +99,9 @@ choose_line() {
     optimizer*) line=("${dither[@]}" bench optimizer --widths "$widths" --batch-sizes "$batches" "${common[@]}" "${few[@]}") ;;
     baseline-sample) line=("${compare[@]}" --models dit-l proxy --work sample) ;;
     baseline-*) line=("${compare[@]}" --models "${1#baseline-}" --work adam muon) ;;
-    tests) line=("${bundled[@]}" "$bundle/dither_test" "$tests") ;;
-    ranks) line=("${bundled[@]}" "$bundle/dither_test" '[ranks]') ;;
+    tests) line=("${bundled[@]}" DITHER_TEST_KERNELS=portable "$bundle/dither_test" "$tests") ;;
+    tests-hopper) line=("${bundled[@]}" GPUSIM_ARCH=sm_90 DITHER_TEST_KERNELS=hopper "$bundle/dither_test" "$hopper_tests") ;;
+    ranks) line=("${bundled[@]}" DITHER_TEST_KERNELS=portable "$bundle/dither_test" '[ranks]') ;;
     train)
       make_data || true  # train then fails by itself, and the report goes on
       line=("${dither[@]}" train --device cuda --data "$scratch/images-idx3" --out "$scratch/run"

@@ -161,6 +161,11 @@ Flags optimizer_flags(OptimizerConfig& config) {
   return adam + muon_shape_flags(config) + muon + both + schedule_flags(config.schedule) + records;
 }
 
+bool is_for_muon(const Flag& flag) {
+  return flag.name.starts_with("muon-") || flag.name.starts_with("ns-") ||
+         flag.name == "newton-schulz" || flag.name == "nesterov";
+}
+
 void validate(const OptimizerConfig& config) {
   require(config.clip_norm != 0,
           "--clip-norm 0 would leave no gradient; leave the flag out instead");

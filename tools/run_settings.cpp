@@ -10,8 +10,8 @@ namespace {
 // What a checkpoint's tensors, their origin, and its place in the order of the images depend on.
 bool is_fixed(const std::string& name) {
   DitConfig model;
-  return has_flag(model_flags(model), name) || name == "muon" || name == "batch-size" ||
-         name == "seed" || name == "init";
+  return has_flag(model_flags(model), name) || name == "muon" || name == "muon-adaln" ||
+         name == "batch-size" || name == "seed" || name == "init";
 }
 
 }  // namespace
@@ -47,6 +47,10 @@ RunSettings continued(const FlagValues& stored, const FlagValues& wanted, const 
         source.string(), flags[i].name, old_flags[i].get().empty() ? "left out" : before, after);
     announce("--{} changes from {} to {}", flags[i].name, before, after);
   }
+  const std::size_t averages = old_settings.optimizer.ema_decays.size();
+  require(settings.optimizer.ema_decays.size() == averages,
+          "{} has averages for {} values of --ema-decay, and their number cannot change",
+          source.string(), averages);
   return settings;
 }
 

@@ -119,9 +119,12 @@ class TrainingLoop {
       position_.train_seconds += std::chrono::duration<double>(timed_until_ - before).count();
       ++position_.step;
       const double waited = data_wait_.collect();
-      writer_.log(position_, {{"loss", result.loss},
-                              {"grad_norm", result.gradient_norm},
-                              {"data_wait_seconds", static_cast<float>(waited)}});
+      LogFigures figures{{"loss", result.loss},
+                         {"grad_norm", result.gradient_norm},
+                         {"data_wait_seconds", static_cast<float>(waited)}};
+      for (const auto& [name, norm] : result.update_norms)
+        figures.emplace_back("update_norm." + name, norm);
+      writer_.log(position_, figures);
       if (!std::isfinite(result.loss) || !std::isfinite(result.gradient_norm)) {
         say_once(fmt::format("training diverged at step {}: loss {}, gradient norm {}",
                              position_.step, result.loss, result.gradient_norm));

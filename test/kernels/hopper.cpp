@@ -125,7 +125,7 @@ TEST_CASE("every variant of a block's ops agrees with the CPU", "[.hopper]") {
     std::vector<Variation> variations = variations_of(one.recipe);
     std::erase_if(variations, [](const Variation& v) { return !v.name.starts_with("hopper"); });
     for (const Figures& row : agreement(device(), *cpu, one, variations)) {
-      INFO(to_string(size) << row.dump());
+      CAPTURE(size.batch, size.rows, size.cols, row.dump());
       CHECK(row["verdict"] == "ok");
     }
   }

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "models/sampler.h"
-#include "test/support/rig.h"
+#include "test/support/variants.h"
 #include "tools/trainer.h"
 
 namespace dither::test {
@@ -68,7 +68,13 @@ struct Trace {
   std::vector<float> figures, weights;
 };
 
-Trace train(Device& where, const StepSettings& settings) {
+Trace train(Device& where, StepSettings settings) {
+  // Only the dither program can try kernels, so the family is named.
+  if (where.backend() == Backend::cuda) {
+    using Kernels = DeviceSettings::Kernels;
+    settings.device.kernels =
+        family_under_test() == Family::hopper ? Kernels::hopper : Kernels::portable;
+  }
   Trainer trainer(where, settings);
   trainer.model().parameters().initialise(where, 0);
   Trace trace;

@@ -148,6 +148,12 @@ TEST_CASE("replay agrees with the published trainer", "[parity]") {
   check_case(GENERATE("tiny-adam", "tiny-muon", "ragged-muon-rms", "proxy-2-layers-muon"));
 }
 
+TEST_CASE("replay agrees with the published trainer through Muon's other products", "[parity]") {
+  check_case(GENERATE("tiny-muon", "ragged-muon-rms"), [](const std::string& words) {
+    return dither_replay(words + (on_cuda() ? " --kernels ampere" : " --newton-schulz plain"));
+  });
+}
+
 TEST_CASE("replay agrees with our PyTorch baseline on RMSNorm", "[parity]") {
   check_case("ragged-rms-norm");
 }

@@ -35,8 +35,10 @@ Outcome shell(const std::string& command) {
 }
 
 std::string dither_line(const std::string& command, const std::string& words) {
-  return fmt::format("'{}' {} --device=${{DITHER_TEST_DEVICE:-cpu}} {}",
-                     (program_folder() / "dither").string(), command, words);
+  return fmt::format(
+      "'{}' {} --device=${{DITHER_TEST_DEVICE:-cpu}} "
+      "${{DITHER_TEST_KERNELS:+--kernels=$DITHER_TEST_KERNELS}} {}",
+      (program_folder() / "dither").string(), command, words);
 }
 
 Outcome dither(const std::string& command, const std::string& words) {

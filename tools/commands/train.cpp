@@ -7,6 +7,7 @@
 #include "tools/commands/command.h"
 #include "tools/data_access.h"
 #include "tools/disk_space.h"
+#include "tools/optimizer_settings.h"
 #include "tools/samples.h"
 #include "tools/signals.h"
 #include "tools/training_loop.h"
@@ -26,13 +27,16 @@ void describe_run(const Trainer& trainer, const RunSettings& settings) {
            optimizer.adam_rate);
   for (const WeightStack& stack : trainer.model().parameters().stacks()) {
     const Weight& weight = stack.weights.front();
-    std::string name = weight.name;
-    if (stack.weights.size() > 1) std::ranges::replace(name, '0', '*');  // its block
-    announce("  {:<46} {} at {:.3g}", name, optimizer.by_muon(weight) ? "Muon" : "Adam",
+    announce("  {:<46} {} at {:.3g}", stack.name(), optimizer.by_muon(weight) ? "Muon" : "Adam",
              optimizer.effective_rate(weight));
   }
-  if (optimizer.muon_rate && !optimizer.muon) {
-    announce("--muon-lr has no effect without --muon");
+  OptimizerConfig given = optimizer, defaults;
+  const Flags given_flags = optimizer_flags(given), default_flags = optimizer_flags(defaults);
+  for (std::size_t i = 0; !optimizer.muon && i < given_flags.size(); ++i) {
+    const Flag& flag = given_flags[i];
+    if (is_for_muon(flag) && flag.get() != default_flags[i].get()) {
+      announce("--{} has no effect without --muon", flag.name);
+    }
   }
 }
 
@@ -146,10 +150,11 @@ class Train final : public Command {
     const Data data = open_training_data(start);
     require_ranks_agree(*data.train, start);
     const std::unique_ptr<Device> device = open_device(settings.device);
-    if (start.checkpoint)
-      settings.earlier_micro_batch = stored_micro_batch(*start.checkpoint, *device);
+    StepSettings step = settings;
+    step.optimizer.schedule.end_by_default_at(settings.steps);
+    if (start.checkpoint) recall_circumstances(*start.checkpoint, *device, step);
 
-    auto trainer = std::make_unique<Trainer>(*device, settings);
+    auto trainer = std::make_unique<Trainer>(*device, step);
     describe_run(*trainer, settings);
     const int status = train_and_export(*trainer, *data.train, start, writer);
     if (status != kSuccess) return status;
