@@ -25,6 +25,10 @@ class Command {
 
 std::unique_ptr<Command> train_command();
 std::unique_ptr<Command> sample_command();
+std::unique_ptr<Command> eval_command();
+std::unique_ptr<Command> fid_command();
+std::unique_ptr<Command> sweep_command();
+std::unique_ptr<Command> report_command();
 std::unique_ptr<Command> prepare_command();
 std::unique_ptr<Command> inspect_command();
 std::unique_ptr<Command> replay_command();
