@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(Dither VERSION 0.1.0 LANGUAGES CXX)
 
 option(DITHER_TESTS "Build the tests and gpusim" ON)
+option(DITHER_SANITIZERS "Also build the data tests under ASan, UBSan and TSan" OFF)
 
 include(tools/cmake/compilers.cmake)
 include(tools/cmake/libraries.cmake)
@@ -9,7 +10,8 @@ include(tools/cmake/libraries.cmake)
 # A library of all the sources under a folder. Files with "cuda" in their names need the toolkit.
 function(dither_library folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${folder}/*.cpp ${folder}/*.cu)
-  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$|^tools/cudnn/")
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$|^tools/cudnn/|^data/arrow/")
+  list(FILTER sources EXCLUDE REGEX "/hopper[a-z_]*\\.cu$")
   if(NOT DITHER_CUDA)
     list(FILTER sources EXCLUDE REGEX "cuda\\.cpp$|\\.cu$")
   endif()
@@ -21,17 +23,29 @@ dither_library(kernels PUBLIC fmt::fmt OpenMP::OpenMP_CXX PRIVATE Dither::blas)
 dither_library(engine PUBLIC dither_kernels PRIVATE nlohmann_json::nlohmann_json)
 dither_library(models PUBLIC dither_engine)
 dither_library(optim PUBLIC dither_engine)
-dither_library(data PUBLIC dither_engine PRIVATE PkgConfig::codecs)
+dither_library(data PUBLIC dither_engine
+  PRIVATE PkgConfig::codecs nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 dither_library(tools PUBLIC dither_models dither_optim dither_data nlohmann_json::nlohmann_json
   PRIVATE Dither::blas ${CMAKE_DL_LIBS})
 target_include_directories(dither_kernels PUBLIC ${PROJECT_SOURCE_DIR})
+add_subdirectory(data/arrow)
 
 if(DITHER_CUDA)
   target_compile_definitions(dither_kernels PUBLIC DITHER_CUDA)
   target_link_libraries(dither_kernels PUBLIC CUDA::cudart CUDA::cublasLt Dither::nccl)
   # With warnings as errors, a kernel that spills does not build.
-  target_compile_options(dither_kernels PRIVATE
-    $<$<COMPILE_LANGUAGE:CUDA>:-Xptxas=--warn-on-spills,--warn-on-local-memory-usage>)
+  set(no_spills -Xptxas=--warn-on-spills,--warn-on-local-memory-usage)
+  target_compile_options(dither_kernels PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:${no_spills}>)
+
+  # wgmma exists for one target alone. The PTX is for gpusim.
+  file(GLOB hopper_sources CONFIGURE_DEPENDS kernels/*/hopper*.cu)
+  add_library(dither_hopper OBJECT ${hopper_sources})
+  set_target_properties(dither_hopper PROPERTIES CUDA_ARCHITECTURES OFF)
+  target_compile_definitions(dither_hopper PRIVATE DITHER_CUDA)
+  target_include_directories(dither_hopper PRIVATE ${PROJECT_SOURCE_DIR})
+  target_compile_options(dither_hopper PRIVATE
+    -gencode=arch=compute_90a,code=sm_90a -gencode=arch=compute_90a,code=compute_90a ${no_spills})
+  target_sources(dither_kernels PRIVATE $<TARGET_OBJECTS:dither_hopper>)
   add_subdirectory(tools/cudnn)
 endif()
 
@@ -45,4 +59,7 @@ target_link_libraries(dither_record PRIVATE dither_tools)
 if(DITHER_TESTS)
   enable_testing()
   add_subdirectory(test)
+  if(DITHER_SANITIZERS)
+    add_subdirectory(test/data)
+  endif()
 endif()

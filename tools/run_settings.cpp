@@ -2,6 +2,7 @@
 
 #include "kernels/core/error.h"
 #include "tools/cluster/team.h"
+#include "tools/data_access.h"
 
 namespace dither {
 namespace {
@@ -9,8 +10,8 @@ namespace {
 // What a checkpoint's tensors, their origin, and its place in the order of the images depend on.
 bool is_fixed(const std::string& name) {
   DitConfig model;
-  return has_flag(model_flags(model), name) || name == "muon" || name == "batch-size" ||
-         name == "seed" || name == "init";
+  return has_flag(model_flags(model), name) || name == "muon" || name == "muon-adaln" ||
+         name == "batch-size" || name == "seed" || name == "init";
 }
 
 }  // namespace
@@ -19,8 +20,9 @@ Flags RunSettings::flags() {
   Flag minutes =
       rate_flag("checkpoint-minutes", checkpoint_minutes, "The most time between checkpoints");
   minutes.placeholder = "MINUTES";
-  return Flags{path_flag("data", data, "Class folders, a flat folder of images, or IDX files"),
-               path_flag("init", init, "Start from these weights: a run folder, or a file"),
+  return Flags{path_flag("data", data.path, "Folders, archives, shards, IDX files or a pack")} +
+         data_flags(data) +
+         Flags{path_flag("init", init, "Start from these weights: a run folder, or a file"),
                integer_flag("steps", steps, 1, kMaxSteps, "The step at which training ends")} +
          step_flags(*this) +
          Flags{integer_flag("checkpoint-every", checkpoint_every, 1, kMaxSteps,
@@ -45,6 +47,10 @@ RunSettings continued(const FlagValues& stored, const FlagValues& wanted, const 
         source.string(), flags[i].name, old_flags[i].get().empty() ? "left out" : before, after);
     announce("--{} changes from {} to {}", flags[i].name, before, after);
   }
+  const std::size_t averages = old_settings.optimizer.ema_decays.size();
+  require(settings.optimizer.ema_decays.size() == averages,
+          "{} has averages for {} values of --ema-decay, and their number cannot change",
+          source.string(), averages);
   return settings;
 }
 

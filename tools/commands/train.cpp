@@ -5,7 +5,9 @@
 #include "tools/cluster/job.h"
 #include "tools/cluster/team.h"
 #include "tools/commands/command.h"
+#include "tools/data_access.h"
 #include "tools/disk_space.h"
+#include "tools/optimizer_settings.h"
 #include "tools/samples.h"
 #include "tools/signals.h"
 #include "tools/training_loop.h"
@@ -25,33 +27,49 @@ void describe_run(const Trainer& trainer, const RunSettings& settings) {
            optimizer.adam_rate);
   for (const WeightStack& stack : trainer.model().parameters().stacks()) {
     const Weight& weight = stack.weights.front();
-    std::string name = weight.name;
-    if (stack.weights.size() > 1) std::ranges::replace(name, '0', '*');  // its block
-    announce("  {:<46} {} at {:.3g}", name, optimizer.by_muon(weight) ? "Muon" : "Adam",
+    announce("  {:<46} {} at {:.3g}", stack.name(), optimizer.by_muon(weight) ? "Muon" : "Adam",
              optimizer.effective_rate(weight));
   }
-  if (optimizer.muon_rate && !optimizer.muon) {
-    announce("--muon-lr has no effect without --muon");
+  OptimizerConfig given = optimizer, defaults;
+  const Flags given_flags = optimizer_flags(given), default_flags = optimizer_flags(defaults);
+  for (std::size_t i = 0; !optimizer.muon && i < given_flags.size(); ++i) {
+    const Flag& flag = given_flags[i];
+    if (is_for_muon(flag) && flag.get() != default_flags[i].get()) {
+      announce("--{} has no effect without --muon", flag.name);
+    }
   }
 }
 
-std::unique_ptr<Dataset> open_data(RunStart& start) {
+void announce_data(const Data& data) {
+  announce("data: {}{}", summary_of(*data.train),
+           data.validation ? fmt::format(", and {} held out", data.validation->size()) : "");
+  if (!data.warning.empty()) announce("WARNING: {}", data.warning);
+  if (!data.validation_problem.empty())
+    announce("the held-out split is left out: {}", data.validation_problem);
+  if (const std::optional<Survey>& survey = data.train->survey;
+      survey && survey->unreadable.count > 0)
+    announce("unreadable images, which others replace: {}", survey->unreadable.count);
+}
+
+Data open_training_data(RunStart& start) {
   RunSettings& settings = start.settings;
-  require(!settings.data.empty(), "train needs --data");
+  require(!settings.data.path.empty(), "train needs --data");
   validate(settings.model);
-  std::unique_ptr<Dataset> dataset = open_dataset(settings.data);
+  Data data = open_data(settings.data, progress_observer());
+  require_usable(data, settings.data, settings.model.image_size);
+  const Index found = data.train->classes();
   Index& classes = settings.model.classes;
-  if (start.classes_may_grow) classes = std::max(classes, dataset->classes());
-  require(dataset->classes() <= classes, "{} has {} classes, but --classes is {}", settings.data,
-          dataset->classes(), classes);
-  announce("data: {}", summary_of(*dataset));
-  return dataset;
+  if (start.classes_may_grow) classes = std::max(classes, found);
+  require(found <= classes, "{} has {} classes, but --classes is {}", settings.data.path, found,
+          classes);
+  announce_data(data);
+  return data;
 }
 
 // The same flags can find other files on another machine.
 void require_ranks_agree(const Dataset& dataset, RunStart& start) {
   Flags flags = start.settings.flags();
-  std::erase_if(flags, [](const Flag& flag) { return flag.name == "data" || flag.name == "init"; });
+  std::erase_if(flags, [](const Flag& flag) { return flag.placeholder == "PATH"; });
   team().require_same({summary_of(dataset), start.checkpoint
                                                 ? start.checkpoint->path().filename().string()
                                                 : "no checkpoint"});
@@ -129,15 +147,16 @@ class Train final : public Command {
     RunWriter writer(out_);
     RunStart start = find_start(writer.folder(), resume_from_, given);
     RunSettings& settings = start.settings;
-    const std::unique_ptr<Dataset> dataset = open_data(start);
-    require_ranks_agree(*dataset, start);
+    const Data data = open_training_data(start);
+    require_ranks_agree(*data.train, start);
     const std::unique_ptr<Device> device = open_device(settings.device);
-    if (start.checkpoint)
-      settings.earlier_micro_batch = stored_micro_batch(*start.checkpoint, *device);
+    StepSettings step = settings;
+    step.optimizer.schedule.end_by_default_at(settings.steps);
+    if (start.checkpoint) recall_circumstances(*start.checkpoint, *device, step);
 
-    auto trainer = std::make_unique<Trainer>(*device, settings);
+    auto trainer = std::make_unique<Trainer>(*device, step);
     describe_run(*trainer, settings);
-    const int status = train_and_export(*trainer, *dataset, start, writer);
+    const int status = train_and_export(*trainer, *data.train, start, writer);
     if (status != kSuccess) return status;
     const Index micro_batch = trainer->micro_batch();
     const Tensor averages = trainer->optimizer().averages();
