@@ -28,7 +28,8 @@ bool is_incidental(const std::string& name) {
   static DeviceSettings device;
   static const Flags of_device = device_flags(device);
   return has_flag(of_device, name) || name.ends_with("-every") || name == "checkpoint-minutes" ||
-         name == "micro-batch" || name == "log-updates" || name == "inception" || name == "gpus" || name == "rank-timeout";
+         name == "micro-batch" || name == "log-updates" || name == "inception" || name == "gpus" ||
+         name == "rank-timeout";
 }
 
 }  // namespace dither

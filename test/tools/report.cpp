@@ -92,7 +92,8 @@ TEST_CASE("a log may be torn or saved by an editor, but not wrong", "[host]") {
   const std::string first = log_line(1, 4, 1), second = log_line(2, 3, 2);
   CHECK(log_of(first + second.substr(0, 20)).last_step == 1);
   CHECK(log_of(first + std::string(2'000'000, '\0') + second).last_step == 1);
-  CHECK(log_of("\xef\xbb\xbf" + first + "\r\n" + second.substr(0, second.size() - 1)).last_step == 2);
+  CHECK(log_of("\xef\xbb\xbf" + first + "\r\n" + second.substr(0, second.size() - 1)).last_step ==
+        2);
   const auto error = [&](const std::string& line) {
     return error_of([&] { log_of(second + line + "\n"); });
   };
@@ -167,8 +168,9 @@ TEST_CASE("Muon is held against the Adam of its own model, and times on one devi
   here.add("c", R"("heads": 2)", {4});
   here.add("d", R"("heads": 2, "muon": true)", {3});
   for (const char* run : {"a", "b"}) {
-    write_file(here / fmt::format("runs/{}/checkpoints/step-00000100.safetensors", run),
-               safetensors_file(fmt::format(R"({{"__metadata__": {{"dither.device": "{}"}}}})", run)));
+    write_file(
+        here / fmt::format("runs/{}/checkpoints/step-00000100.safetensors", run),
+        safetensors_file(fmt::format(R"({{"__metadata__": {{"dither.device": "{}"}}}})", run)));
   }
   const Figures tables = here.tables();
   CHECK(tables["best"][1]["optimizer"] == "Muon (spectral), width 256");

@@ -53,8 +53,9 @@ TEST_CASE("a sweep file multiplies its grids and adds its cases", "[host]") {
         Names{"adam_lr=0.001_seed=3", "muon_muon-lr=0.01_seed=3", "muon_muon-lr=0.02_seed=3"});
   CHECK(names_in(R"({"clip-norm": 2, "grid": {"clip-norm": [null, 1]}})") ==
         Names{"adam", "adam_clip-norm=1"});
-  CHECK(names_in("\xef\xbb\xbf{\r\n// as Notepad saves it\r\n\"grid\": {\"lr\": [\"1e-3\"]}}\r\n") ==
-        Names{"adam_lr=0.001"});
+  CHECK(
+      names_in("\xef\xbb\xbf{\r\n// as Notepad saves it\r\n\"grid\": {\"lr\": [\"1e-3\"]}}\r\n") ==
+      Names{"adam_lr=0.001"});
 }
 
 TEST_CASE("points of a sweep that mean the same are one run", "[host]") {
@@ -64,8 +65,8 @@ TEST_CASE("points of a sweep that mean the same are one run", "[host]") {
 }
 
 TEST_CASE("any value makes a plain folder name of its own", "[host]") {
-  const Names names = names_in(
-      R"({"grid": {"data": ["/a/b c", "/a/b;c", "/../.."], "ema-decay": [[0.9, 0.99]]}})");
+  const Names names =
+      names_in(R"({"grid": {"data": ["/a/b c", "/a/b;c", "/../.."], "ema-decay": [[0.9, 0.99]]}})");
   REQUIRE(names.size() == 3);
   CHECK(names[0] != names[1]);
   for (const std::string& name : names) CHECK(name.find_first_of("/ ;,") == std::string::npos);

@@ -47,7 +47,8 @@ Axis Axis::logarithmic(std::vector<double> values, double from_pixel, double to_
   constexpr double kMargin = 1.25;
   Axis axis{values.front() / kMargin, values.back() * kMargin, from_pixel, to_pixel, true};
   for (const double value : values) {
-    if (axis.ticks.empty() || axis.pixel(value) - axis.pixel(axis.ticks.back().first) >= kLabelPixels)
+    if (axis.ticks.empty() ||
+        axis.pixel(value) - axis.pixel(axis.ticks.back().first) >= kLabelPixels)
       axis.ticks.emplace_back(value, fmt::format("{:.3g}", value));
   }
   return axis;

@@ -118,9 +118,8 @@ std::string dots(const Chart::Line& line, const Axis& x, const Axis& y, const st
     } else if (mark.y > y.end) {
       svg += fmt::format(R"(<path d="M{:.1f} {}m0-5l5 8h-10z"/>)", across, kTop);
     } else {
-      svg += fmt::format(
-          R"(<circle cx="{:.1f}" cy="{:.1f}" r="3"><title>{:.4g}</title></circle>)", across,
-          y.pixel(mark.y), mark.y);
+      svg += fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="3"><title>{:.4g}</title></circle>)",
+                         across, y.pixel(mark.y), mark.y);
     }
   }
   return svg;

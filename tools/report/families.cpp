@@ -60,8 +60,9 @@ std::optional<Ranking> rank(const Family& family) {
   for (const Metric metric : {kFid, kValidationLoss, kLoss}) {
     const std::optional<Index> step = last_common_step(contenders, metric);
     if (!step) continue;
-    const Series* best = std::ranges::min(
-        contenders, {}, [&, at = *step](const Series* one) { return one->curves[metric].at(at).mean; });
+    const Series* best = std::ranges::min(contenders, {}, [&, at = *step](const Series* one) {
+      return one->curves[metric].at(at).mean;
+    });
     return Ranking{static_cast<std::size_t>(best - family.series.data()), metric, *step};
   }
   return std::nullopt;

@@ -112,7 +112,8 @@ class Reduction {
     if (window_.empty()) return;
     double sum = 0;
     for (const auto& update : window_) sum += update.second;
-    log_.curves[kLoss][window_.back().first] = {sum / static_cast<double>(window_.size()), seconds_};
+    log_.curves[kLoss][window_.back().first] = {sum / static_cast<double>(window_.size()),
+                                                seconds_};
   }
 
   // An evaluation may be added long after its step.

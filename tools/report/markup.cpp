@@ -53,8 +53,8 @@ std::string html_table(const Figures& rows) {
   std::vector<std::string> lines(rows.size() + 1);
   for (const auto& column : rows.front().items()) {
     const std::string& key = column.key();
-    const bool words =
-        std::any_of(rows.begin(), rows.end(), [&](const Figures& row) { return row[key].is_string(); });
+    const bool words = std::any_of(rows.begin(), rows.end(),
+                                   [&](const Figures& row) { return row[key].is_string(); });
     const char* style = words ? " class=\"words\"" : "";
     std::string heading = key;
     std::ranges::replace(heading, '_', ' ');

@@ -58,8 +58,9 @@ std::string sample_figure(const Series& series) {
     const std::string caption = escaped(fmt::format(
         "{}, seed {}, {}", series.label, run->flags.at("seed"), run->samples.filename().string()));
     try {
-      return fmt::format("<figure><img alt=\"Samples\" src=\"{}\"><figcaption>{}</figcaption></figure>\n",
-                         picture_url(run->samples), caption);
+      return fmt::format(
+          "<figure><img alt=\"Samples\" src=\"{}\"><figcaption>{}</figcaption></figure>\n",
+          picture_url(run->samples), caption);
     } catch (const Error& error) {
       return fmt::format("<figure>{}: {}</figure>\n", caption, escaped(error.what()));
     }

@@ -27,8 +27,8 @@ void write_plots(const fs::path& folder, const AllPlots& plots) {
   for (const Plots& some : plots.families) write(some);
   for (const fs::path& path : earlier) {
     const std::string name = path.filename();
-    const bool named_by_us = name.ends_with("-steps.svg") || name.ends_with("-time.svg") ||
-                             name.ends_with("-rate.svg");
+    const bool named_by_us =
+        name.ends_with("-steps.svg") || name.ends_with("-time.svg") || name.ends_with("-rate.svg");
     if (named_by_us && read_file(path).starts_with(kSvgStart)) fs::remove(path);
   }
 }
@@ -61,7 +61,8 @@ Figures write_report(const std::vector<std::string>& paths, const fs::path& page
   write_file(page, make_page(families, tables, plots));
   write_plots(folder, plots);
   for (const auto& table : tables.items())
-    write_file(folder / (table.key() + ".csv"), csv_header(table.value()) + csv_body(table.value()));
+    write_file(folder / (table.key() + ".csv"),
+               csv_header(table.value()) + csv_body(table.value()));
   write_curves(folder / "curves.csv", families);
   announce("report: {}, and its SVG and CSV files in {}", page.string(), folder.string());
   return tables;

@@ -63,8 +63,7 @@ std::vector<Run> read_runs(const std::vector<std::string>& paths) {
     require(fs::exists(path), "{} does not exist", path);
     // A pattern such as runs/small/* also matches an earlier report, and runs that have not begun.
     for (const fs::path& folder : run_folders(path)) {
-      if (seen.insert(fs::canonical(folder)).second)
-        runs.emplace_back().folder = folder;
+      if (seen.insert(fs::canonical(folder)).second) runs.emplace_back().folder = folder;
     }
   }
   require(!runs.empty(), "no run has logged a step in {}; name the folders that hold metrics.jsonl",

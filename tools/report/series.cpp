@@ -41,7 +41,8 @@ std::map<Index, Spread> mean_curve(const std::vector<const Run*>& runs, Metric m
 }  // namespace
 
 Series::Series(std::vector<const Run*> members) : runs(std::move(members)) {
-  std::ranges::stable_sort(runs, {}, [](const Run* run) { return std::stoll(run->flags.at("seed")); });
+  std::ranges::stable_sort(runs, {},
+                           [](const Run* run) { return std::stoll(run->flags.at("seed")); });
   for (const Metric metric : kMetrics) curves[metric] = mean_curve(runs, metric);
 }
 
@@ -53,7 +54,9 @@ std::optional<Index> last_common_step(const std::vector<const Series*>& all, Met
   if (all.empty()) return std::nullopt;
   const auto& first = all.front()->curves[metric];
   for (auto point = first.rbegin(); point != first.rend(); ++point) {
-    const auto has_it = [&](const Series* one) { return one->curves[metric].contains(point->first); };
+    const auto has_it = [&](const Series* one) {
+      return one->curves[metric].contains(point->first);
+    };
     if (std::ranges::all_of(all, has_it)) return point->first;
   }
   return std::nullopt;

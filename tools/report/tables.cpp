@@ -149,7 +149,9 @@ Figures run_row(const Run& run, const Series& series) {
   Figures row{{"folder", as_utf8(run.folder)},
               {"setting", series.label},
               {"seed", std::stoll(run.flags.at("seed"))},
-              {"state", run.finished() ? "finished" : run.diverged ? "diverged" : "unfinished"},
+              {"state", run.finished() ? "finished"
+                        : run.diverged ? "diverged"
+                                       : "unfinished"},
               {"step", run.last_step},
               {"hours", loss.empty() ? 0 : hours(loss.rbegin()->second.seconds)}};
   for (const Metric metric : kMetrics) {

@@ -119,8 +119,7 @@ class Expansion {
 
   bool takes_a_list(const std::string& name) const {
     const std::string& placeholder = std::ranges::find(known_, name, &Flag::name)->placeholder;
-    return placeholder == "SET" ||
-           placeholder.find(',') != std::string::npos;
+    return placeholder == "SET" || placeholder.find(',') != std::string::npos;
   }
 
   const Flags& known_;

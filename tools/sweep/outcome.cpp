@@ -30,7 +30,8 @@ const char* word_for(Outcome outcome) {
 
 void record(const SweepRun& run, Outcome outcome) {
   if (!is_final(outcome)) return;
-  const nlohmann::json note{{"outcome", word_for(outcome)}, {"steps", run.settings.run.steps}, {"fid", run.wants_fid()}};
+  const nlohmann::json note{
+      {"outcome", word_for(outcome)}, {"steps", run.settings.run.steps}, {"fid", run.wants_fid()}};
   write_file(note_of(run), note.dump() + '\n');
 }
 

@@ -87,7 +87,8 @@ std::optional<Outcome> TrainProcess::outcome() {
   if (status == kDiverged) return Outcome::diverged;
   if (std::ranges::count(stop_signals(), status - kSignalled) > 0) return Outcome::stopped;
   if (WIFSIGNALED(how)) {
-    output_.write(fmt::format("ended by signal {} ({})\n", WTERMSIG(how), strsignal(WTERMSIG(how))));
+    output_.write(
+        fmt::format("ended by signal {} ({})\n", WTERMSIG(how), strsignal(WTERMSIG(how))));
     output_.flush();
   }
   return Outcome::failed;

@@ -24,7 +24,8 @@ std::string folder_name(const GridPoint& point, const FlagValues& all) {
   std::string name = all.contains("muon") ? "muon" : "adam", seed;
   for (const std::string& flag : point.varied) {
     if (flag == "muon" || !all.contains(flag) || !point.flags.contains(flag)) continue;
-    (flag == "seed" ? seed : name) += fmt::format("_{}={}", flag, plain(all.at(flag), kLongestValue));
+    (flag == "seed" ? seed : name) +=
+        fmt::format("_{}={}", flag, plain(all.at(flag), kLongestValue));
   }
   return plain(name + seed, kLongestName);
 }
@@ -82,9 +83,10 @@ std::vector<SweepRun> plan_runs(const std::vector<GridPoint>& points, const Flag
     const FlagValues all = spelt_out(point.flags);
     if (!experiments.insert(Checksum(all).text()).second) continue;
     const std::string name = folder_name(point, all);
-    require(names.insert(name).second,
-            R"(two runs would share the folder {}; set what tells them apart in a "grid" or a case)",
-            name);
+    require(
+        names.insert(name).second,
+        R"(two runs would share the folder {}; set what tells them apart in a "grid" or a case)",
+        name);
     runs.push_back({std::ssize(runs), RunFolder(out / name), point.flags, settings});
     if (point.flags.contains("data")) require_same_experiment(runs.back(), all);
   }

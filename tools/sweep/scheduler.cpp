@@ -36,7 +36,8 @@ class Scheduler {
       queue_.push_back(i);
       ranks = std::max(ranks, runs[i].gpus());
     }
-    // On the CPU the threads decide the rounding, so they must not depend on how many runs are left.
+    // On the CPU the threads decide the rounding, so they must not depend on how many runs are
+    // left.
     ranks *= machine.gpus.empty() ? machine.jobs : std::min(machine.jobs, std::ssize(queue_));
     if (!machine.gpus.empty()) ranks = std::min(ranks, std::ssize(machine.gpus));
     threads_ = std::max<Index>(omp_get_num_procs() / std::max<Index>(ranks, 1), 1);
@@ -155,10 +156,10 @@ Machine machine_for(const std::vector<SweepRun>& runs, Index jobs) {
   machine.jobs = jobs > 0 ? jobs : std::max<Index>(std::ssize(machine.gpus), 1);
   for (const SweepRun& run : runs) {
     const bool needs_gpus = run.settings.job.gpus > 0 || needs(run, Backend::cuda);
-    require(!needs_gpus || run.gpus() <= std::ssize(machine.gpus) ||
-                is_final(recorded_outcome(run)),
-            "{} needs {} GPU{}, and there are {} that this build can use", run.name(), run.gpus(),
-            run.gpus() == 1 ? "" : "s", machine.gpus.size());
+    require(
+        !needs_gpus || run.gpus() <= std::ssize(machine.gpus) || is_final(recorded_outcome(run)),
+        "{} needs {} GPU{}, and there are {} that this build can use", run.name(), run.gpus(),
+        run.gpus() == 1 ? "" : "s", machine.gpus.size());
   }
   return machine;
 }
