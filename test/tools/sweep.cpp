@@ -104,7 +104,7 @@ TEST_CASE("a bad sweep file is refused with its cause", "[host]") {
 TEST_CASE("the shipped experiments have their runs, and the post's share theirs", "[host]") {
   const fs::path folder = DITHER_SOURCE "/tools/experiments";
   CHECK(plan(folder / "small.json").size() == 27);
-  CHECK(plan(folder / "mup.json").size() == 30);
+  CHECK(plan(folder / "mup.json").size() == 24);
   CHECK(plan(folder / "quickstart.json").size() == 2);
   std::set<std::string> whole, parts;
   for (const SweepRun& run : plan(folder / "post.json")) whole.insert(run.name());

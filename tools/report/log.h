@@ -11,8 +11,8 @@ namespace dither::report {
 
 // From the least telling to the most.
 enum Metric { kLoss, kValidationLoss, kFid };
-constexpr std::array kMetrics{kLoss, kValidationLoss, kFid};
-constexpr std::array kMetricKeys{"loss", "val_loss", "fid"};
+inline constexpr std::array kMetrics{kLoss, kValidationLoss, kFid};
+inline constexpr std::array kMetricKeys{"loss", "val_loss", "fid"};
 
 // The loss at a step is the mean of the last tenth of the steps so far, up to this many. That does
 // not depend on how long a run goes on, so any two compare.
