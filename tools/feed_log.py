@@ -55,21 +55,21 @@ class TensorBoard:
 
 
 class Log:
-    """A metrics.jsonl that grows, and that a continued run may cut back."""
+    """An evaluation adds to the last line of metrics.jsonl, and a continued run cuts lines off."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self.offset = 0
         self.last_line = b""
-        self.newest_step = 0
-        self.fed_before_cut = 0
+        self.newest: dict[str, int] = {}  # the step of each figure
+        self.fed_before_change: dict[str, int] = {}
 
     def new_lines(self) -> Iterator[tuple[int, dict[str, float]]]:
         with self.path.open("rb") as file:
             file.seek(self.offset - len(self.last_line))
             if file.read(len(self.last_line)) != self.last_line:
                 self.offset, self.last_line = file.seek(0), b""
-                self.fed_before_cut = self.newest_step
+                self.fed_before_change = dict(self.newest)
             for line in file:
                 if not line.endswith(b"\n") or b"\0" in line:  # not yet written, or never
                     return
@@ -77,9 +77,11 @@ class Log:
                 if not line.strip():
                     continue
                 step, figures = parse(line)
-                self.newest_step = max(self.newest_step, step)
-                if step > self.fed_before_cut:
-                    yield step, figures
+                fed = self.fed_before_change
+                new = {name: value for name, value in figures.items() if step > fed.get(name, -1)}
+                self.newest.update(dict.fromkeys(new, step))
+                if new:
+                    yield step, new
 
 
 def parse(line: bytes) -> tuple[int, dict[str, float]]:

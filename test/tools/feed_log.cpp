@@ -13,7 +13,7 @@ class init:
     def finish(self): print("finish")
 )";
 
-TEST_CASE("the bridge feeds each step once, though the log is torn and cut back", "[host]") {
+TEST_CASE("the bridge feeds each figure once, though the log is torn and rewritten", "[host]") {
   const Scratch here;
   write_file(here / "wandb.py", kWandb);
   write_file(here / "run/config.json", R"({"muon": true})");
@@ -23,7 +23,7 @@ TEST_CASE("the bridge feeds each step once, though the log is torn and cut back"
 {"step": 2, "fid": 9, "protocol": "blog"}
 {"step": 3, "lo)");
   write_file(here / "continued", R"({"step": 1, "loss": 4}
-{"step": 2, "loss": 3, "train_seconds": 2}
+{"step": 2, "loss": 3, "train_seconds": 2, "fid": 9, "val_loss": 5}
 {"step": 3, "loss": null}
 )");
   const Outcome outcome = shell(fmt::format(
@@ -36,6 +36,7 @@ TEST_CASE("the bridge feeds each step once, though the log is torn and cut back"
 {'step': 2, 'loss': 3.0, 'train_seconds': 1.0}
 {'step': 2, 'fid': 9.0}
 {'step': 2, 'samples': 'step-00000002.png'}
+{'step': 2, 'val_loss': 5.0}
 {'step': 3, 'loss': nan}
 finish
 )");
