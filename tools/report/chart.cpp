@@ -94,13 +94,14 @@ std::vector<Mark> in_pixels(const Chart::Line& line, const Axis& x, const Axis& 
 }
 
 // In a viewport of its own, which cuts them off at the frame.
-std::string band_and_curve(const std::vector<Mark>& marks, const std::string& pen) {
+std::string band_and_curve(std::vector<Mark> marks, const std::string& pen) {
   const auto pair = [](double x, double y) { return fmt::format("{:.1f},{:.1f} ", x, y); };
   std::string curve, band;
   for (const Mark& mark : marks) curve += pair(mark.x, mark.y);
   if (std::ranges::any_of(marks, [](const Mark& mark) { return mark.low != mark.high; })) {
     for (const Mark& mark : marks) band += pair(mark.x, mark.high);
-    for (auto mark = marks.rbegin(); mark != marks.rend(); ++mark) band += pair(mark->x, mark->low);
+    std::ranges::reverse(marks);
+    for (const Mark& mark : marks) band += pair(mark.x, mark.low);
     band = fmt::format(R"(<polygon points="{}" opacity="0.16" pointer-events="none"/>)", band);
   }
   return fmt::format(R"(<svg x="{0}" y="{1}" width="{2}" height="{3}" viewBox="{0} {1} {2} {3}">)"

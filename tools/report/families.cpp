@@ -14,8 +14,7 @@ namespace {
 using Names = std::set<std::string>;
 using Runs = std::vector<const Run*>;
 
-template <class Test>
-FlagValues without(FlagValues flags, const Test& test) {
+FlagValues without(FlagValues flags, const std::function<bool(const std::string&)>& test) {
   std::erase_if(flags, [&](const auto& item) { return test(item.first); });
   return flags;
 }

@@ -53,13 +53,11 @@ Index Series::last_step() const { return std::ranges::max(runs, {}, &Run::last_s
 std::optional<Index> last_common_step(const std::vector<const Series*>& all, Metric metric) {
   if (all.empty()) return std::nullopt;
   const auto& first = all.front()->curves[metric];
-  for (auto point = first.rbegin(); point != first.rend(); ++point) {
-    const auto has_it = [&](const Series* one) {
-      return one->curves[metric].contains(point->first);
-    };
-    if (std::ranges::all_of(all, has_it)) return point->first;
-  }
-  return std::nullopt;
+  const auto last = std::find_if(first.rbegin(), first.rend(), [&](const auto& point) {
+    return std::ranges::all_of(
+        all, [&](const Series* one) { return one->curves[metric].contains(point.first); });
+  });
+  return last == first.rend() ? std::nullopt : std::optional(last->first);
 }
 
 }  // namespace dither::report
