@@ -63,7 +63,11 @@ struct Slab {
     }
 
    private:
-    __device__ static int row() { return threadIdx.x / (kCols / kPack); }
+    // Eight lanes store together. Where that is two rows, those four apart fill different banks.
+    __device__ static int row() {
+      const int number = threadIdx.x / (kCols / kPack);
+      return kAlongRows ? number / 8 * 8 + number % 2 * 4 + number % 8 / 2 : number;
+    }
     __device__ static int col() { return threadIdx.x % (kCols / kPack) * kPack; }
 
     int stride_, sides_left_, depths_left_;

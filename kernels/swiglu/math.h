@@ -22,7 +22,7 @@ DITHER_PORTABLE void swiglu_gradient_from_result(float y, float gate, float d_y,
                                                  float& d_gate) {
   const float s = sigmoid(gate);
   d_value = d_y * (gate * s);
-  d_gate = d_y * (y * (reciprocal(gate) + 1 - s));
+  d_gate = d_y * (y * (reciprocal(gate) + (1 - s)));
 }
 
 }  // namespace dither::kernels

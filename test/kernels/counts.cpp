@@ -1,6 +1,5 @@
 // What each launch declares, which the plans and rooflines rest on, against what gpusim counts.
 // It needs `gpusim --stats FILE`, so it runs only when its tag is named.
-#include <algorithm>
 #include <cstdlib>
 #include <fstream>
 #include <nlohmann/json.hpp>
@@ -40,13 +39,15 @@ nlohmann::json rows_of(const Launch& launch) {
 Index known_excess(const Launch& launch) {
   const std::string_view name = launch.name;
   const auto view = [&](int i) { return launch.accesses.at(i).tensor; };
-  const Index largest = std::ranges::max(launch.accesses, {}, [](const Access& a) {
-                          return a.tensor.bytes();
-                        }).tensor.bytes();
   // The first step has no average to read, and each optimizer skips the other's rates.
-  if (name == "adam") return -largest - 4;
-  if (name == "muon_apply" || std::string_view(launch.section) == kApplySection)
-    return -largest - 8;
+  Index averages = 0;
+  for (const Access& access : launch.accesses) {
+    if (access.tensor.buffer()->purpose == std::string_view("averaged weights")) averages += access.tensor.bytes();
+  }
+  if (name == "adam") return -averages - 4;
+  if (averages > 0 && name != "average") return -averages - 8;
+  // Without a branch there is no gate, whose partial sums are then left unread.
+  if (name == "modulation_gradient" && launch.accesses.size() == 3) return -view(0).bytes() / 3;
   // Only the low half of the step's number is used.
   if (name == "noised_patches") return -4;
   // With one class, one row of the padded table is used.

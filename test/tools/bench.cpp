@@ -134,8 +134,10 @@ TEST_CASE("every kernel of training and sampling has a case", "[bench]") {
     for (const Launch& launch : program.launches()) unchecked.insert(launch.name + launch.source);
   }
   for (const Case& one : cases(settings.model, 2)) {
-    const Trial trial(device(), one.recipe, step.kernels);
-    for (const Launch& launch : trial.launches()) unchecked.erase(launch.name + launch.source);
+    for (const KernelChoices& kernels : {KernelChoices{}, step.kernels}) {
+      const Trial trial(device(), one.recipe, kernels);
+      for (const Launch& launch : trial.launches()) unchecked.erase(launch.name + launch.source);
+    }
   }
   CAPTURE(unchecked);
   CHECK(unchecked.empty());
