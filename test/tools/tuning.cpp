@@ -41,7 +41,7 @@ struct Machine : Workspace {
 
 TEST_CASE("a variant that is wrong, traps or hangs is left out", "[.tuning]") {
   const Machine machine;
-  machine.plant("NormaliseAndRotate", "rsqrt.approx", "sqrt.approx");
+  machine.plant("NormaliseAndRotate", "rsqrt.approx.f32", "sqrt.approx.f32");
   machine.plant("8Activate", "fence.mbarrier_init.release.cluster;", "trap;");
   machine.plant("AddAndNormalise", "fence.mbarrier_init.release.cluster;", "Forever: bra Forever;");
   const std::string words =

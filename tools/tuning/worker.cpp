@@ -61,9 +61,12 @@ class Worker {
 
   void run() {
     for (std::size_t number = 0; number < suites_[0].size(); ++number) {
+      const Case& one = suites_[0][number];
+      // Only those that have a choice are traced in the job's mode, as a loss has no inference.
+      if (Trial::choices(*device_, one.recipe).empty()) continue;
       references_.clear();
       // An outer choice is made once its portable variant is at its best.
-      std::vector<Choice> choices = Trial::choices(*device_, suites_[0][number].recipe, job_.mode);
+      std::vector<Choice> choices = Trial::choices(*device_, one.recipe, job_.mode);
       std::ranges::stable_sort(choices, std::greater{}, &Choice::depth);
       for (const Choice& choice : choices) {
         if (open_.erase(choice.name) > 0 && !try_variants(number, choice)) return;
