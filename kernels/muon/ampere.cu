@@ -122,7 +122,6 @@ struct Storage {
   template <class T>
   __device__ T& as() {
     static_assert(sizeof(T) <= sizeof bytes);
-    __syncthreads();
     return *reinterpret_cast<T*>(bytes);
   }
 };
@@ -202,6 +201,7 @@ struct Tile {
   template <bool kTurned>
   __device__ void finish(Sums& sums) const {
     auto& spread = shared_storage<Storage>().as<Spread<kTurned>>();
+    __syncthreads();  // every warp has left what was there before
     spread.write(sums, warp_row(), warp_col());
     __syncthreads();
     constexpr int kPacks = kSide / kPack;
@@ -253,7 +253,7 @@ struct Chains {
   Link links[PolarChains::kMostProducts];
 };
 
-// A block reads only what it has written itself, and a tile begins with a barrier.
+// A block reads only what it has written itself, so its own barrier orders the products.
 __global__ void __launch_bounds__(kBlock) polar_chains(DITHER_ARGS Chains params) {
   const Chains::Chain* chain = params.chains;
   int matrix = blockIdx.x;
@@ -264,6 +264,7 @@ __global__ void __launch_bounds__(kBlock) polar_chains(DITHER_ARGS Chains params
 #pragma unroll 1
     for (int tile = 0; tile < tiles_of(params.links[i]); ++tile) {
       compute_tile(params.links[i], chain->ending, matrix, tile);
+      __syncthreads();
     }
   }
 }
