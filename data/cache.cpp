@@ -16,7 +16,7 @@ std::string variable(const char* name) {
 }
 
 fs::path cache_folder() {
-  if (const fs::path chosen = variable("DITHER_CACHE"); !chosen.empty()) return chosen;
+  if (fs::path chosen = variable("DITHER_CACHE"); !chosen.empty()) return chosen;
   if (const fs::path usual = variable("XDG_CACHE_HOME"); !usual.empty()) return usual / "dither";
   require(!variable("HOME").empty(), "set DITHER_CACHE to a folder for the pack of this source");
   return fs::path(variable("HOME")) / ".cache/dither";

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <compare>
 #include <cstdint>
 #include <span>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "engine/files.h"
@@ -17,7 +17,10 @@ constexpr Index kMaxImageBytes = Index{1} << 30;
 
 struct ImageSize {
   std::int32_t width = 0, height = 0;
-  auto operator<=>(const ImageSize&) const = default;
+  bool operator==(const ImageSize&) const = default;
+  bool operator<(const ImageSize& other) const {
+    return std::pair(width, height) < std::pair(other.width, other.height);
+  }
 };
 
 // Rows of RGB bytes.

@@ -20,9 +20,9 @@ class TensorStream {
   void end_tensor(std::string name, DType dtype, Dimensions dimensions);
 
   template <class T>
-  void add_tensor(std::string name, DType dtype, std::span<const T> values) {
+  void add_tensor(const std::string& name, DType dtype, std::span<const T> values) {
     write({reinterpret_cast<const char*>(values.data()), values.size_bytes()});
-    end_tensor(std::move(name), dtype, {std::ssize(values)});
+    end_tensor(name, dtype, {std::ssize(values)});
   }
 
   // The file appears whole, or not at all.
