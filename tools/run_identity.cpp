@@ -1,5 +1,6 @@
 #include "tools/run_identity.h"
 
+#include "tools/optimizer_settings.h"
 #include "tools/run_settings.h"
 
 namespace dither {
@@ -15,13 +16,13 @@ FlagValues spelt_out(const FlagValues& values) {
 
   FlagValues all = values;
   for (const Flag& flag : flags) all[flag.name] = flag.get();
-  if (!optimizer.muon) std::erase_if(all, [](const auto& item) { return is_for_muon(item.first); });
+  if (!optimizer.muon)
+    std::erase_if(all, [](const auto& item) { return belongs_to_muon(item.first); });
   return all;
 }
 
-bool is_for_muon(const std::string& name) {
-  return name.starts_with("muon") || name.starts_with("ns-") || name == "newton-schulz" ||
-         name == "nesterov";
+bool belongs_to_muon(const std::string& name) {
+  return name == "muon" || is_for_muon({.name = name});
 }
 
 bool is_incidental(const std::string& name) {

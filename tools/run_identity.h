@@ -10,8 +10,8 @@ namespace dither {
 // not have pass through.
 FlagValues spelt_out(const FlagValues& values);
 
-// Whether a flag has no effect under Adam.
-bool is_for_muon(const std::string& name);
+// --muon, and the flags that have no effect without it.
+bool belongs_to_muon(const std::string& name);
 
 // Whether a flag changes only how the work is done or recorded, and what is learnt by rounding at
 // most.

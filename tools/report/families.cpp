@@ -124,7 +124,7 @@ std::vector<Family> group_runs(const std::vector<Run>& runs) {
     const FlagValues& setting = settings.emplace_back(without(run.flags, [&](const auto& name) {
       return name == "seed" || is_rate(name) || (is_incidental(name) && !studied.contains(name));
     }));
-    const FlagValues shared = without(setting, is_for_muon);
+    const FlagValues shared = without(setting, belongs_to_muon);
     contests[shared][without(setting, [&](const auto& name) { return shared.contains(name); })]
         .push_back(&run);
   }
