@@ -11,7 +11,7 @@ staging=$(mktemp -d)
 trap 'rm -rf "$staging"' EXIT
 bundle=$staging/dither-gpu
 mkdir -p "$bundle/lib"
-cp -a build/{dither,dither_test,dither_record,libdither_cudnn.so,gpusim-libs,parity} tools/{gpu-report.sh,baseline} "$bundle"
+cp -a build/{dither,dither_test,dither_record,libdither_cudnn.so,libdither_faults.so,gpusim-libs,parity} tools/{gpu-report.sh,baseline} "$bundle"
 ldd build/dither build/dither_test | awk '$2 == "=>" { print $3 }' | sort -u |
   grep -Ev '/lib(cudart|cublasLt|nccl|c|m|mvec|dl|rt|pthread)\.so' | xargs cp -L -t "$bundle/lib"
 strip "$bundle"/{dither,dither_test,dither_record,libdither_cudnn.so}
