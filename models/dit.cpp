@@ -32,7 +32,7 @@ Dit::Dit(const DitConfig& config, Backend backend, Ranks ranks)
   patch_out_ = add("patch_embed.1", {d, kBottleneck, Role::edge});
   time_in_ = add("timestep_embedder.input_proj", {d, kernels::kTimeFeatures, Role::edge});
   time_out_ = add("timestep_embedder.out_proj", {d, d, Role::hidden});
-  class_table_ = add("class_embedder", {.rows = config.classes, .cols = d, .deviation = 1});
+  class_table_ = add("class_embedder", {.rows = config.labels(), .cols = d, .deviation = 1});
   parameters_.add_layers(config.layers, [&](Index layer) {
     const std::string block = "blocks." + std::to_string(layer);
     blocks_.push_back({

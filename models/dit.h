@@ -15,7 +15,10 @@ struct DitConfig {
   Index patch_size = 16;
   Index classes = 1000;
   bool layer_norm = true;  // else RMSNorm
+  // How often training gives an image the label after the last class, which stands for none.
+  double label_dropout = 0;
 
+  Index labels() const { return classes + (label_dropout > 0 ? 1 : 0); }
   Index width() const { return heads * head_dim; }
   Index ff_width() const { return round_up(ceil_div(8 * width(), 3), 128); }
   PatchGrid grid() const { return {static_cast<int>(image_size), static_cast<int>(patch_size)}; }

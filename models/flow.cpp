@@ -14,14 +14,28 @@ constexpr float kTimeLogitMean = -0.8F;
 constexpr float kTimeLogitDeviation = 0.8F;
 constexpr double kLeastNoise = 0.05;
 
+// The first decides an image's flip, and the second whether it loses its label.
+Words coins(std::uint64_t seed, Index step, Index image) {
+  return Random{seed, Purpose::flip, step, image}.words(0);
+}
+
 }  // namespace
+
+float draw_time(std::uint64_t seed, Index step, Index image) {
+  std::array<float, 4> normals;
+  Random{seed, Purpose::time, step, image}.four_normals(0, normals.data());
+  return 1 / (1 + std::exp(-(kTimeLogitMean + kTimeLogitDeviation * normals[0])));
+}
+
+float loss_weight(float t, Index values) {
+  const double noise = std::max(1.0 - t, kLeastNoise);
+  return static_cast<float>(1 / (noise * noise * static_cast<double>(values)));
+}
 
 void draw_times_and_flips(const FlowBatch& batch, std::uint64_t seed, Index step) {
   for (Index image = 0; image < std::ssize(batch.t); ++image) {
-    std::array<float, 4> normals;
-    Random{seed, Purpose::time, step, batch.first + image}.four_normals(0, normals.data());
-    batch.t[image] = 1 / (1 + std::exp(-(kTimeLogitMean + kTimeLogitDeviation * normals[0])));
-    batch.flips[image] = Random{seed, Purpose::flip, step, batch.first + image}.words(0).a % 2;
+    batch.t[image] = draw_time(seed, step, batch.first + image);
+    batch.flips[image] = coins(seed, step, batch.first + image).a % 2;
   }
 }
 
@@ -76,15 +90,17 @@ void FlowLoss::stage(Device& device, Index step,
                         inbox_.stage<float>(device, t_),
                         inbox_.stage<std::uint8_t>(device, flips_)};
   fill(batch);
-  for (const std::int32_t label : batch.labels) model_.config().require_label(label);
+  const DitConfig& config = model_.config();
+  for (Index i = 0; i < share_.count; ++i) {
+    config.require_label(batch.labels[i]);
+    if (to_uniform(coins(seed_, step, share_.first + i).b) < config.label_dropout)
+      batch.labels[i] = static_cast<std::int32_t>(config.classes);
+  }
 
   inbox_.stage<Index>(device, step_)[0] = step;
   const std::span<float> weights = inbox_.stage<float>(device, weights_);
-  for (std::size_t i = 0; i < weights.size(); ++i) {
-    const double noise = std::max(1.0 - batch.t[i], kLeastNoise);
-    weights[i] =
-        static_cast<float>(1 / (noise * noise * static_cast<double>(batch_size_ * images_.cols)));
-  }
+  for (std::size_t i = 0; i < weights.size(); ++i)
+    weights[i] = loss_weight(batch.t[i], batch_size_ * images_.cols);
 }
 
 }  // namespace dither

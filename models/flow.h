@@ -17,6 +17,10 @@ struct FlowBatch {
   std::span<std::uint8_t> flips;
 };
 
+float draw_time(std::uint64_t seed, Index step, Index image);
+// Of a squared error at time t, in a mean over so many values.
+float loss_weight(float t, Index values);
+
 // Fills t and flips with the draws of `step`.
 void draw_times_and_flips(const FlowBatch& batch, std::uint64_t seed, Index step);
 
@@ -39,7 +43,7 @@ class FlowLoss {
   void trace(Program& program, Index images, Index micro_batch, const Tensor& loss,
              const FlowProbes& probes = {}) const;
 
-  // Has `fill` write the batch of `step`, which counts from 1.
+  // Has `fill` write the batch of `step`, which counts from 1, and then drops labels.
   void stage(Device& device, Index step, const std::function<void(const FlowBatch&)>& fill) const;
 
  private:

@@ -44,5 +44,13 @@ target_include_directories(gpusim PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(gpusim PRIVATE fmt::fmt)
 add_dependencies(gpusim gpusim_cuda gpusim_cudart gpusim_cublasLt gpusim_nccl)
 
+if(TARGET dither_convolution)
+  add_stand_in(cudnn cudnn/descriptors.cpp cudnn/layers.cpp)
+  set_target_properties(gpusim_cudnn PROPERTIES SOVERSION 9)
+  target_include_directories(gpusim_cudnn SYSTEM PRIVATE ${DITHER_CUDNN_HEADERS})
+  target_link_libraries(gpusim_cudnn PRIVATE gpusim_cudart Dither::blas)
+  add_dependencies(gpusim gpusim_cudnn)
+endif()
+
 add_subdirectory(tests)
 add_subdirectory(calibration EXCLUDE_FROM_ALL)

@@ -1,28 +1,42 @@
 #include "kernels/core/error.h"
 #include "tools/cluster/team.h"
 #include "tools/commands/command.h"
-#include "tools/samples.h"
+#include "tools/evaluation/dealing.h"
+#include "tools/sample_files.h"
 #include "tools/weights.h"
 
 namespace dither {
 namespace {
 
+// A list that may hold 0.
+Flag numbers_flag(const std::string& name, std::vector<Index>& values, std::string help) {
+  Flag flag = list_flag(name, values, kMaxSeed, std::move(help));
+  flag.set = [name, &values](const std::string& text) {
+    values.clear();
+    for (const std::string& item : split(text, ','))
+      values.push_back(parse_integer(name, item, 0, kMaxSeed));
+  };
+  return flag;
+}
+
 class Sample final : public Command {
  public:
   Description describe() const override {
-    return {"sample", "Draw images from a model's averaged weights.",
+    return {"sample", "Draw images from a model.",
             "dither sample runs/dit-l --count 16 --out grid.png", "weights", true};
   }
 
   Flags flags() override {
     return Flags{path_flag("weights", source_, "A run folder, a checkpoint, or a file of weights"),
-                 path_flag("out", out_, "A .png file for a grid, or a folder for single images"),
-                 integer_flag("count", samples_.count, 1, 100'000'000,
-                              "Samples; by default up to 64"),
-                 integer_flag("batch-size", samples_.batch_size, 1, kMaxBatch, "Samples at once"),
-                 sample_steps_flag(samples_.steps),
-                 seed_flag(samples_.seed)} +
-           model_flags(model_) + device_flags(device_);
+                 path_flag("out", out_, "A .png grid, an .npz file, or a folder for single images"),
+                 integer_flag("count", count_, 1, kMostSamples,
+                              "Samples; by default up to 64, or 50,000 in an .npz file"),
+                 numbers_flag("class", classes_, "Cycle through these, and not through all"),
+                 seed_flag(seed_),
+                 numbers_flag("seeds", seeds_, "Draw the samples once for each of these"),
+                 ema_flag(ema_),
+                 integer_flag("batch-size", batch_size_, 1, kMaxBatch, "Samples at once")} +
+           sampler_.flags() + model_flags(model_) + device_flags(device_);
   }
 
   int run(const FlagValues& given) override {
@@ -30,18 +44,37 @@ class Sample final : public Command {
     const SafetensorsFile file = open_weights(source_);
     adopt_model(file, given, model_flags(model_));
     validate(model_);
+    sampler_.validate(model_);
+    for (const Index label : classes_) model_.require_label(label);
+    const WeightChoice weights = choose_weights(file, ema_);
+    const SampleSet set = seeds_.empty() ? for_one_seed() : for_one_seed().for_seeds(seeds_);
 
     const std::unique_ptr<Device> device = open_device(device_);
     const Dit model(model_, device->backend());
-    load_model(file, *device, model);
-    write_samples(*device, model, samples_, device_.executor, out_);
+    load_model(file, *device, model, weights.prefix);
+    write_samples({*device, device_, model, even_batch(set.count, batch_size_)}, sampler_, set, out_);
     announce("samples: {}", out_);
     return kSuccess;
   }
 
  private:
-  std::string source_, out_;
-  SampleSettings samples_;
+  SampleSet for_one_seed() const {
+    const Index count = count_ > 0 ? count_ : default_count();
+    return classes_.empty() ? SampleSet::over_classes(count, model_, seed_)
+                            : SampleSet::of_classes(count, classes_, seed_);
+  }
+
+  Index default_count() const {
+    if (fs::path(out_).extension() == ".npz") return kFidSamples;
+    if (classes_.empty()) return default_sample_count(model_, seeds_.empty() ? 64 : 16);
+    const Index rows = seeds_.empty() ? default_sample_count(model_) / std::ssize(classes_) : 1;
+    return std::max<Index>(rows, 1) * std::ssize(classes_);
+  }
+
+  std::string source_, out_, ema_;
+  Index count_ = 0, seed_ = 0, batch_size_ = kDefaultSampleBatch;
+  std::vector<Index> classes_, seeds_;
+  SamplerSettings sampler_;
   DitConfig model_;
   DeviceSettings device_;
 };
