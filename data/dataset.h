@@ -39,6 +39,7 @@ struct Findings {
   std::string validation_problem;  // why a held-out split was left out
   std::string warning;
   bool uses_label_file = false;
+  bool held_out_uses_label_file = false;
 };
 
 struct Data : Findings {
@@ -46,8 +47,5 @@ struct Data : Findings {
   fs::path pack;                               // if they are read from one
   Index cropped_to = 0;                        // if its images are no longer the source's files
 };
-
-// The training split of any source.
-std::unique_ptr<Dataset> open_dataset(const fs::path& path);
 
 }  // namespace dither
