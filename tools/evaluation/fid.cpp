@@ -1,6 +1,6 @@
 #include "tools/evaluation/fid.h"
 
-#include "tools/cache_folder.h"
+#include "engine/cache_folder.h"
 #include "tools/cluster/team.h"
 #include "tools/evaluation/npz.h"
 
@@ -32,7 +32,7 @@ FidSide::FidSide(const DataSettings& settings, Index image_size)
     statistics_ = std::move(*stored);
     return;
   }
-  owned_ = open_images(settings);
+  owned_ = open_images(settings, image_size);
   images_ = owned_.get();
 }
 

@@ -69,9 +69,10 @@ class NpzImages final : public Dataset {
 
 }  // namespace
 
-std::unique_ptr<Dataset> open_images(const DataSettings& settings) {
+std::unique_ptr<Dataset> open_images(const DataSettings& settings, Index image_size) {
   if (is_npz(settings.path)) return std::make_unique<NpzImages>(settings.path);
   Data data = open_data(settings, progress_observer());
+  require_usable(data, settings, image_size);
   require(data.validation_problem.empty(), "the held-out split of {} cannot be used: {}",
           settings.path, data.validation_problem);
   if (!data.validation) return std::move(data.train);

@@ -7,7 +7,8 @@
 namespace dither {
 
 // Any source of data gives its held-out split, or else all of it. An .npz file gives `arr_0`.
-std::unique_ptr<Dataset> open_images(const DataSettings& settings);
+// Throws if a pack's crops are smaller than `image_size`.
+std::unique_ptr<Dataset> open_images(const DataSettings& settings, Index image_size = 0);
 
 struct ReadImage {
   Image image{0, 0};

@@ -1,0 +1,21 @@
+#include "engine/cache_folder.h"
+
+#include <cstdlib>
+
+namespace dither {
+namespace {
+
+fs::path variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+}  // namespace
+
+fs::path cache_folder() {
+  if (fs::path chosen = variable("DITHER_CACHE"); !chosen.empty()) return chosen;
+  if (const fs::path usual = variable("XDG_CACHE_HOME"); !usual.empty()) return usual / "dither";
+  return variable("HOME") / ".cache/dither";
+}
+
+}  // namespace dither
