@@ -19,14 +19,14 @@ function(dither_library folder)
   target_link_libraries(dither_${folder} ${ARGN})
 endfunction()
 
-dither_library(kernels PUBLIC fmt::fmt OpenMP::OpenMP_CXX PRIVATE Dither::blas)
+dither_library(kernels PUBLIC fmt::fmt OpenMP::OpenMP_CXX PRIVATE Dither::blas ${CMAKE_DL_LIBS})
 dither_library(engine PUBLIC dither_kernels PRIVATE nlohmann_json::nlohmann_json)
 dither_library(models PUBLIC dither_engine)
 dither_library(optim PUBLIC dither_engine)
 dither_library(data PUBLIC dither_engine
   PRIVATE PkgConfig::codecs nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 dither_library(tools PUBLIC dither_models dither_optim dither_data nlohmann_json::nlohmann_json
-  PRIVATE Dither::blas ${CMAKE_DL_LIBS})
+  PRIVATE Dither::blas PkgConfig::codecs ${CMAKE_DL_LIBS})
 target_include_directories(dither_kernels PUBLIC ${PROJECT_SOURCE_DIR})
 add_subdirectory(data/arrow)
 

@@ -14,7 +14,9 @@ using Kind = kernels::Pool::Kind;
 constexpr double kNormEpsilon = 1e-3;
 
 // Padded, so that the map keeps its size.
-constexpr Window same(int height, int width) { return {{height, width}, 1, {height / 2, width / 2}}; }
+constexpr Window same(int height, int width) {
+  return {{height, width}, 1, {height / 2, width / 2}};
+}
 constexpr Window kPoint{};
 constexpr Window kShrinking{{3, 3}};
 constexpr Window kHalving{{3, 3}, 2};
@@ -48,8 +50,9 @@ class Network {
   };
 
   FeatureMaps stem(FeatureMaps x) {
-    x = maps(chain("Conv2d_", x,
-                   {{"1a_3x3", 32, kHalving}, {"2a_3x3", 32, kShrinking}, {"2b_3x3", 64, same(3, 3)}}));
+    x = maps(
+        chain("Conv2d_", x,
+              {{"1a_3x3", 32, kHalving}, {"2a_3x3", 32, kShrinking}, {"2b_3x3", 64, same(3, 3)}}));
     x = maps(pooling(x, Kind::max, kHalving));
     x = maps(chain("Conv2d_", x, {{"3b_1x1", 80}, {"4a_3x3", 192, kShrinking}}));
     return maps(pooling(x, Kind::max, kHalving));
@@ -72,13 +75,16 @@ class Network {
 
   FeatureMaps grid_17(const std::string& block, const FeatureMaps& x, Index inner) {
     const Window row = same(1, 7), column = same(7, 1);
-    return join(
-        program_,
-        {chain(block + ".branch", x, {{"1x1", 192}}),
-         chain(block + ".branch7x7_", x, {{"1", inner}, {"2", inner, row}, {"3", 192, column}}),
-         chain(block + ".branch7x7dbl_", x,
-               {{"1", inner}, {"2", inner, column}, {"3", inner, row}, {"4", inner, column}, {"5", 192, row}}),
-         pool_branch(block, x, Kind::mean, 192)});
+    return join(program_, {chain(block + ".branch", x, {{"1x1", 192}}),
+                           chain(block + ".branch7x7_", x,
+                                 {{"1", inner}, {"2", inner, row}, {"3", 192, column}}),
+                           chain(block + ".branch7x7dbl_", x,
+                                 {{"1", inner},
+                                  {"2", inner, column},
+                                  {"3", inner, row},
+                                  {"4", inner, column},
+                                  {"5", 192, row}}),
+                           pool_branch(block, x, Kind::mean, 192)});
   }
 
   FeatureMaps down_to_8(const std::string& block, const FeatureMaps& x) {
@@ -94,12 +100,12 @@ class Network {
     const std::string once = block + ".branch3x3_", twice = block + ".branch3x3dbl_";
     const FeatureMaps shallow = maps(chain(once, x, {{"1", 384}}));
     const FeatureMaps deep = maps(chain(twice, x, {{"1", 448}, {"2", 384, same(3, 3)}}));
-    return join(program_, {chain(block + ".branch", x, {{"1x1", 320}}),
-                           chain(once, shallow, {{"2a", 384, same(1, 3)}}),
-                           chain(once, shallow, {{"2b", 384, same(3, 1)}}),
-                           chain(twice, deep, {{"3a", 384, same(1, 3)}}),
-                           chain(twice, deep, {{"3b", 384, same(3, 1)}}),
-                           pool_branch(block, x, kind, 192)});
+    return join(program_,
+                {chain(block + ".branch", x, {{"1x1", 320}}),
+                 chain(once, shallow, {{"2a", 384, same(1, 3)}}),
+                 chain(once, shallow, {{"2b", 384, same(3, 1)}}),
+                 chain(twice, deep, {{"3a", 384, same(1, 3)}}),
+                 chain(twice, deep, {{"3b", 384, same(3, 1)}}), pool_branch(block, x, kind, 192)});
   }
 
   Layer pool_branch(const std::string& block, const FeatureMaps& x, Kind kind, Index channels) {
@@ -117,7 +123,9 @@ class Network {
   // The norm becomes a factor on each filter, and a bias.
   Layer folded(const std::string& prefix, const FeatureMaps& x, const Unit& unit) const {
     const std::string name = prefix + unit.name;
-    const auto norm = [&](const char* part) { return read_(name + ".bn." + part, {unit.channels}); };
+    const auto norm = [&](const char* part) {
+      return read_(name + ".bn." + part, {unit.channels});
+    };
     const std::vector<float> variance = norm("running_var"), mean = norm("running_mean");
     std::vector<float> factors = norm("weight"), bias = norm("bias");
     for (Index i = 0; i < unit.channels; ++i) {

@@ -63,7 +63,8 @@ Program Sampler::trace(const KernelChoices& kernels) {
     const DitConfig& config = model_.config();
     require(config.label_dropout > 0, "guidance needs a model that was trained with label dropout");
     const Tensor no_labels = Tensor::persistent(DType::i32, labels_.shape());
-    device_.upload(no_labels, std::vector(labels_.batch, static_cast<std::int32_t>(config.classes)));
+    device_.upload(no_labels,
+                   std::vector(labels_.batch, static_cast<std::int32_t>(config.classes)));
     phases_.guided_step = begin_phase(program, "guided_step");
     const Tensor guided = Tensor::temporary(DType::f32, state_.shape());
     copy(program, predict(program, no_labels), guided);

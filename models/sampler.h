@@ -1,6 +1,6 @@
-// From noise at t = 0 to an image at t = 1, along v = (model(x, t, label) − x) / (1 − t). For i < n,
-// with t = i/n, Euler's method is x += v / n. Heun's takes the mean of that v and the one where the
-// step ends, except in the last step, which ends at t = 1.
+// From noise at t = 0 to an image at t = 1, along v = (model(x, t, label) − x) / (1 − t). For i <
+// n, with t = i/n, Euler's method is x += v / n. Heun's takes the mean of that v and the one where
+// the step ends, except in the last step, which ends at t = 1.
 #pragma once
 
 #include "engine/executor.h"

@@ -18,6 +18,7 @@ foreach(case ${cases})
   cmake_path(GET case FILENAME name)
   configure_file(${case} ${PROJECT_BINARY_DIR}/parity/${name} COPYONLY)
 endforeach()
+configure_file(models/inception.json ${PROJECT_BINARY_DIR}/inception.json COPYONLY)
 
 function(add_tests device)
   cmake_parse_arguments("" "" "" "TAGS;LAUNCHER" ${ARGN})

@@ -11,10 +11,10 @@ staging=$(mktemp -d)
 trap 'rm -rf "$staging"' EXIT
 bundle=$staging/dither-gpu
 mkdir -p "$bundle/lib"
-cp -a build/{dither,dither_test,dither_record,libdither_cudnn.so,gpusim-libs,parity} tools/{gpu-report.sh,baseline} "$bundle"
+cp -a build/{dither,dither_test,dither_record,libdither_cudnn.so,libdither_convolution.so,gpusim-libs,parity,inception.json} tools/{gpu-report.sh,baseline} "$bundle"
 ldd build/dither build/dither_test | awk '$2 == "=>" { print $3 }' | sort -u |
   grep -Ev '/lib(cudart|cublasLt|nccl|c|m|mvec|dl|rt|pthread)\.so' | xargs cp -L -t "$bundle/lib"
-strip "$bundle"/{dither,dither_test,dither_record,libdither_cudnn.so}
+strip "$bundle"/{dither,dither_test,dither_record,libdither_cudnn.so,libdither_convolution.so}
 {
   git describe --always --dirty 2>/dev/null || true
   echo "built with $(getconf GNU_LIBC_VERSION)"

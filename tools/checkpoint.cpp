@@ -121,7 +121,7 @@ void verify(const SafetensorsFile& file) {
 }
 
 TrainingPosition stored_position(const SafetensorsFile& file) {
-  require_intact(kind_of(file) == "checkpoint", "{} is not a checkpoint", file.path().string());
+  require_intact(is_checkpoint(file), "{} is not a checkpoint", file.path().string());
   try {
     const TrainingPosition position{std::stoll(file.metadata().at(kStep)),
                                     std::stod(file.metadata().at(kSeconds))};
@@ -156,11 +156,19 @@ FlagValues stored_flags(const SafetensorsFile& file) {
                          "the header of " + file.path().string());
 }
 
+bool is_checkpoint(const SafetensorsFile& file) { return kind_of(file) == "checkpoint"; }
+
+std::optional<std::string> average_prefix(const SafetensorsFile& file, std::size_t number) {
+  if (number == 0) return is_checkpoint(file) ? kAverage : "";
+  if (!is_checkpoint(file)) return std::nullopt;
+  return fmt::format("ema{}.", number + 1);
+}
+
 void load_model(const SafetensorsFile& file, Device& device, const Dit& model,
-                const std::string& except) {
+                const std::optional<std::string>& chosen_prefix, const std::string& except) {
   const Parameters& parameters = model.parameters();
   require_no_other_weights(file, parameters);
-  const std::string prefix = kind_of(file) == "checkpoint" ? kAverage : "";
+  const std::string prefix = chosen_prefix.value_or(average_prefix(file, 0).value_or(""));
   for (const StoredTensor& tensor : parameters.stored(prefix, parameters.masters())) {
     if (tensor.name != prefix + except) tensor.load(device, file);
   }

@@ -32,8 +32,13 @@ void save_model(const fs::path& path, const Trainer& trainer, const std::string&
 FlagValues stored_flags(const SafetensorsFile& file);
 // Reads all of it. Throws Damage if a value is not finite, or if it has a checksum that is wrong.
 void verify(const SafetensorsFile& file);
-// The weight named `except` keeps its values.
+bool is_checkpoint(const SafetensorsFile& file);
+// What the names of an average's tensors start with in this file. Nothing, if it does not hold it.
+std::optional<std::string> average_prefix(const SafetensorsFile& file, std::size_t number);
+// Of the tensors with that prefix, or else of the first average. The weight named `except` keeps
+// its values.
 void load_model(const SafetensorsFile& file, Device& device, const Dit& model,
+                const std::optional<std::string>& chosen_prefix = {},
                 const std::string& except = "");
 
 }  // namespace dither

@@ -27,7 +27,17 @@ Flags RunSettings::flags() {
          step_flags(*this) +
          Flags{integer_flag("checkpoint-every", checkpoint_every, 1, kMaxSteps,
                             "The most steps between checkpoints"),
-               minutes, sample_steps_flag(sample_steps)};
+               minutes,
+               integer_flag("eval-every", eval_every, 1, kMaxSteps,
+                            "Steps between validation losses, and between grids of samples"),
+               integer_flag("fid-every", fid_every, 1, kMaxSteps,
+                            "Steps between FIDs, given --inception")} +
+         evaluation.flags();
+}
+
+SampleSet RunSettings::preview() const {
+  const Index count = default_sample_count(model, std::min(batch_size, kDefaultSampleBatch));
+  return SampleSet::over_classes(count, model, seed);
 }
 
 RunSettings continued(const FlagValues& stored, const FlagValues& wanted, const fs::path& source) {

@@ -32,7 +32,7 @@ std::optional<SafetensorsFile> own_checkpoint(const RunFolder& folder) {
 
 RunStart find_start(const RunFolder& folder, const fs::path& branch_from, FlagValues given) {
   // So that another working folder, or another way to write a path, is no change.
-  for (const char* name : {"data", "labels", "val-data", "init"}) {
+  for (const char* name : {"data", "labels", "val-data", "init", "inception", "fid-reference"}) {
     if (!given.contains(name) || given[name].empty()) continue;
     given[name] = fs::weakly_canonical(fs::absolute(given[name])).string();
   }

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <sys/file.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <fstream>
@@ -64,6 +65,10 @@ Index logged_bytes(const fs::path& path, Index last) {
   return bytes;
 }
 
+bool has_key(const std::string& line, const std::string& key) {
+  return line.find('"' + key + "\":") != std::string::npos;
+}
+
 // JSON has no NaN.
 std::string json_number(float value) {
   return std::isfinite(value) ? fmt::to_string(value) : "null";
@@ -113,6 +118,7 @@ void RunWriter::begin(const std::string& config, Index step) {
   }
   // With the same settings, the same lines come again.
   cut_log(step, fs::exists(folder_.config()) && read_file(folder_.config()) != config);
+  read_log();
   write_file(folder_.config(), config);
   fs::create_directories(folder_.samples(0).parent_path());
 }
@@ -130,13 +136,56 @@ void RunWriter::cut_log(Index step, bool keep_a_copy) const {
   fs::resize_file(folder_.metrics(), kept);
 }
 
+void RunWriter::read_log() {
+  std::ifstream file(folder_.metrics(), std::ios::binary);
+  for (std::string line; std::getline(file, line); last_line_ = line) {
+    if (has_key(line, "fid")) steps_with_fid_.insert(step_of(line));
+  }
+}
+
 void RunWriter::log(TrainingPosition position, const LogFigures& figures) {
   if (!metrics_) return;
   std::string line = fmt::format(R"({{"step": {})", position.step);
   for (const auto& [name, value] : figures)
     line += fmt::format(R"(, "{}": {})", name, json_number(value));
-  metrics_->write(line + fmt::format(", \"train_seconds\": {:.4f}}}\n", position.train_seconds));
+  append(line + fmt::format(R"(, "train_seconds": {:.4f}}})", position.train_seconds));
+}
+
+void RunWriter::append(std::string line) {
+  metrics_->write(line + '\n');
   metrics_->flush();
+  last_line_ = std::move(line);
+}
+
+// A step keeps its one line. That grows in a single write, so a kill leaves it whole.
+void RunWriter::add_to_log(TrainingPosition position, const Figures& figures) {
+  if (!metrics_) return;
+  // A branch has no line for the step at which it starts.
+  if (step_of(last_line_) != position.step || !last_line_.ends_with('}')) log(position, {});
+  std::string more;
+  for (const auto& item : figures.items()) {
+    if (has_key(last_line_, item.key())) continue;
+    more += fmt::format(R"(, "{}": {})", item.key(), item.value().dump());
+  }
+  const std::string ending = "}\n";
+  const auto size = static_cast<off_t>(fs::file_size(folder_.metrics()));
+  const File log(folder_.metrics(), "r+");
+  const auto end_with = [&](const std::string& text) {
+    return pwrite(log.descriptor(), text.data(), text.size(), size - std::ssize(ending)) ==
+           std::ssize(text);
+  };
+  if (!end_with(more + ending)) {
+    fs::resize_file(folder_.metrics(), size);
+    end_with(ending);
+    fail("cannot write {}; its disk may be full", folder_.metrics().string());
+  }
+  sync_log();
+  last_line_.insert(last_line_.size() - 1, more);
+  if (figures.contains("fid")) steps_with_fid_.insert(position.step);
+}
+
+bool RunWriter::has_logged(Index step, const std::string& key) const {
+  return step_of(last_line_) == step && has_key(last_line_, key);
 }
 
 void RunWriter::sync_log() {
@@ -146,7 +195,8 @@ void RunWriter::sync_log() {
 void RunWriter::prune() const {
   for (auto old = folder_.checkpoints(); std::ssize(old) > kRecentCheckpoints;
        old.erase(old.begin())) {
-    if (!RunSettings::is_milestone(old.begin()->first)) fs::remove(old.begin()->second);
+    const auto& [step, path] = *old.begin();
+    if (!RunSettings::is_milestone(step) && !steps_with_fid_.contains(step)) fs::remove(path);
   }
 }
 

@@ -2,7 +2,10 @@
 // first it does nothing.
 #pragma once
 
+#include <set>
+
 #include "tools/checkpoint.h"
+#include "tools/figures.h"
 #include "tools/run_folder.h"
 
 namespace dither {
@@ -21,6 +24,9 @@ class RunWriter {
   // Writes the config, and takes the folder back to `step`, from which training goes on.
   void begin(const std::string& config, Index step);
   void log(TrainingPosition position, const LogFigures& figures);
+  // These are for the newest step. No save may be under way when `fid` is added.
+  void add_to_log(TrainingPosition position, const Figures& figures);
+  bool has_logged(Index step, const std::string& key) const;
 
   // These are for the thread that writes a checkpoint, before and after.
   void sync_log();
@@ -28,10 +34,14 @@ class RunWriter {
 
  private:
   void lock();
+  void read_log();
+  void append(std::string line);
   void cut_log(Index step, bool keep_a_copy) const;
 
   RunFolder folder_;
   std::optional<File> metrics_;  // also carries the lock
+  std::string last_line_;
+  std::set<Index> steps_with_fid_;
 };
 
 }  // namespace dither

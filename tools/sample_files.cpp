@@ -46,7 +46,8 @@ struct SampleFiles {
   }
 
   void write_grid() const {
-    const Index columns = set.columns > 0 ? set.columns : std::lround(std::ceil(std::sqrt(set.count)));
+    const Index columns =
+        set.columns > 0 ? set.columns : std::lround(std::ceil(std::sqrt(set.count)));
     const Index rows = ceil_div(set.count, columns);
     require(columns * rows <= kMaxPixels / (size * size),
             "{} samples are too many for one picture; name a folder with --out", set.count);

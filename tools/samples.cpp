@@ -50,8 +50,11 @@ SampleSet SampleSet::over_classes(Index count, const DitConfig& model, Index see
 }
 
 SampleSet SampleSet::of_classes(Index count, const std::vector<Index>& classes, Index seed) {
-  const auto label = [=](Index i) { return static_cast<std::int32_t>(classes[i % classes.size()]); };
-  return {count, label, noise_of(seed), classes.size() > 1 ? std::min(count, std::ssize(classes)) : 0};
+  const auto label = [=](Index i) {
+    return static_cast<std::int32_t>(classes[i % classes.size()]);
+  };
+  return {count, label, noise_of(seed),
+          classes.size() > 1 ? std::min(count, std::ssize(classes)) : 0};
 }
 
 SampleSet SampleSet::for_seeds(const std::vector<Index>& seeds) const {

@@ -20,6 +20,8 @@ Flags model_flags(DitConfig& model) {
       integer_flag("classes", model.classes, 1, 1'000'000,
                    "Rows of the class table; train counts them in the data"),
       choice_flag("norm", model.layer_norm, {"rms", "layer"}, "RMSNorm or LayerNorm"),
+      rate_flag("label-dropout", model.label_dropout,
+                "The share of images that train with no label, for guidance"),
   };
 }
 
@@ -27,6 +29,8 @@ void validate(const DitConfig& model) {
   constexpr Index kMaxTokens = 1 << 16;
   require(model.head_dim == 64 || model.head_dim == 128, "--head-dim takes 64 or 128, not {}",
           model.head_dim);
+  require(model.label_dropout < 1, "--label-dropout takes a share below 1, not {}",
+          model.label_dropout);
   require(model.image_size % model.patch_size == 0,
           "--image-size {} is not a multiple of --patch-size {}", model.image_size,
           model.patch_size);
@@ -121,12 +125,11 @@ Flag batch_size_flag(Index& size) {
 }
 
 Flag seed_flag(Index& seed) {
-  constexpr Index kExactInJson = (Index{1} << 53) - 1;
-  return integer_flag("seed", seed, 0, kExactInJson, "Decides every random draw");
+  return integer_flag("seed", seed, 0, kMaxSeed, "Decides every random draw");
 }
 
 Flag sample_steps_flag(Index& steps) {
-  return integer_flag("sample-steps", steps, 1, 100'000, "Euler steps for a sample");
+  return integer_flag("sample-steps", steps, 1, 100'000, "The solver's steps for a sample");
 }
 
 }  // namespace dither

@@ -10,6 +10,7 @@ namespace dither {
 
 constexpr Index kMaxSteps = INT32_MAX;
 constexpr Index kMaxBatch = 1 << 16;
+constexpr Index kMaxSeed = (Index{1} << 53) - 1;  // which JSON holds exactly
 
 Flags model_flags(DitConfig& model);
 // Throws an Error, in terms of flags, unless the values fit together.

@@ -61,8 +61,7 @@ fetch_libraries() {
   headers=$(dirname "$(realpath "$1")")/../include
   [[ -f $headers/nccl.h ]] || fetch_wheels .cache/nccl --no-deps nvidia-nccl-cu13==2.28.9
   [[ ${DITHER_CUTLASS:-} != on ]] || fetch_wheels .cache/cutlass --no-deps nvidia-cutlass==4.2.0.0
-  [[ ${DITHER_CUDNN:-} == on ]] || return 0
-  fetch_wheels .cache/cudnn-frontend --no-deps nvidia-cudnn-frontend==1.18.0
+  [[ ${DITHER_CUDNN:-} != on ]] || fetch_wheels .cache/cudnn-frontend --no-deps nvidia-cudnn-frontend==1.18.0
   [[ -f $headers/cudnn.h ]] || fetch_wheels .cache/cudnn --no-deps nvidia-cudnn-cu13==9.19.0.56
 }
 

@@ -28,7 +28,29 @@ Trainer::Trainer(Device& device, const StepSettings& settings, const FlowProbes&
     : device_(device),
       step_(settings, device.backend(), device.ranks(), probes),
       micro_batch_(choose_kernels_and_micro_batch(settings)),
-      executor_(device, step_.trace(micro_batch_), settings.device.executor) {}
+      options_(settings.device.executor) {
+  prepare_steps();
+}
+
+void Trainer::prepare_steps() { executor_.emplace(device_, step_.trace(micro_batch_), options_); }
+
+void Trainer::with_averages(const std::function<void()>& work) {
+  device_.finish();
+  executor_.reset();
+  // Between steps the gradients' buffer is idle, so the weights wait there.
+  const Parameters& parameters = model().parameters();
+  const Tensor kept = parameters.masters().within(parameters.gradients());
+  if (kept) device_.copy(kept.data(), parameters.masters().data(), kept.bytes(), Queue::compute);
+  parameters.assign(device_, optimizer().averages());
+  work();
+  parameters.assign(device_, kept);
+}
+
+// The step must fit again after with_averages(), when a GPU's reserve is partly in use.
+Index Trainer::room() const {
+  if (device_.backend() == Backend::cpu) return device_.room();
+  return std::min(device_.room(), device_.free_bytes() - kCudaReserve);
+}
 
 // Each depends on the other. Trials start from the micro-batch of the portable kernels, which keep
 // the most for the backward pass.
@@ -54,7 +76,7 @@ Index Trainer::choose_kernels_and_micro_batch(const StepSettings& settings) {
         "micro-batch: {} images at a time{}; all {} would take {:.2f} GiB, and there is room for "
         "{:.2f}",
         chosen, chosen == settings.earlier_micro_batch ? ", as before" : "", most,
-        gibibytes(step_.bytes_needed(most)), gibibytes(device_.room()));
+        gibibytes(step_.bytes_needed(most)), gibibytes(room()));
   }
   return chosen;
 }
@@ -63,7 +85,7 @@ Index Trainer::choose_kernels_and_micro_batch(const StepSettings& settings) {
 Index Trainer::choose_micro_batch(const StepSettings& settings) const {
   const Index most = device_.ranks().share_of(settings.batch_size, 0).count;
   if (settings.micro_batch > 0) return std::min(settings.micro_batch, most);
-  const Index room = device_.room();
+  const Index room = this->room();
   const Index earlier = settings.earlier_micro_batch;
   const std::optional<Index> fitting = earlier > 0 && step_.bytes_needed(earlier) <= room
                                            ? earlier
@@ -85,7 +107,7 @@ void Trainer::send_batch(Index step, const std::function<void(const FlowBatch&)>
 void Trainer::start_step(const std::function<void()>& at_boundary) {
   at_boundary();
   for (int phase = 0; phase < TrainingStep::kPhases; ++phase) {
-    executor_.run(phase);
+    executor().run(phase);
     at_boundary();
   }
   step_.results.post(device_);

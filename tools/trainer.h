@@ -23,7 +23,7 @@ class Trainer {
   Device& device() const { return device_; }
   const Dit& model() const { return step_.model; }
   const Optimizer& optimizer() const { return step_.optimizer; }
-  const Executor& executor() const { return executor_; }
+  const Executor& executor() const { return executor_.value(); }
   const KernelChoices& kernels() const { return step_.kernels; }
   Index micro_batch() const { return micro_batch_; }
 
@@ -37,14 +37,21 @@ class Trainer {
   // Waits for the oldest pending step.
   StepResult finish_step();
 
+  // Frees the memory of a step, and does `work` with the first average as the model's weights. No
+  // step may be pending, and the next needs prepare_steps().
+  void with_averages(const std::function<void()>& work);
+  void prepare_steps();
+
  private:
   Index choose_kernels_and_micro_batch(const StepSettings& settings);
+  Index room() const;
   Index choose_micro_batch(const StepSettings& settings) const;
 
   Device& device_;
   TrainingStep step_;
   Index micro_batch_;
-  Executor executor_;
+  ExecutorOptions options_;
+  std::optional<Executor> executor_;
 };
 
 }  // namespace dither

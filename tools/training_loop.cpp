@@ -20,12 +20,13 @@ using Clock = std::chrono::steady_clock;
 // The host loads one step's batch while the device runs the step before.
 class TrainingLoop {
  public:
-  TrainingLoop(Trainer& trainer, const Dataset& dataset, const RunStart& start, RunWriter& writer,
-               Saver& saver)
+  TrainingLoop(Trainer& trainer, const Dataset& dataset, RunStart& start, RunWriter& writer,
+               Saver& saver, RunEvaluation& evaluation)
       : trainer_(trainer),
         settings_(start.settings),
         writer_(writer),
         saver_(saver),
+        evaluation_(evaluation),
         position_(start.position),
         progress_(position_, settings_.steps, settings_.batch_size),
         loader_(dataset, settings_.model.image_size, settings_.seed,
@@ -38,7 +39,9 @@ class TrainingLoop {
   int run(bool save_first) {
     // A branch must not depend on a checkpoint that its parent is about to prune.
     if (save_first && !(start_save() && finish_save())) return kDiverged;
-    const int status = train();
+    // An earlier process may have been stopped within this step's evaluation.
+    int status = position_.step > 0 && !save_first ? evaluate_if_due(position_.step) : kSuccess;
+    if (status == kSuccess) status = train();
     if (loader_.unreadable() > 0)
       progress_.say(fmt::format("unreadable images that were replaced: {}", loader_.unreadable()));
     if (!finish_save()) return kDiverged;
@@ -66,11 +69,23 @@ class TrainingLoop {
       trainer_.start_step();
       data_wait_.end_step();
       const bool saving = news.signal != 0 || news.overdue || settings_.checkpoint_due(step);
-      if (!finish_steps(saving ? 0 : ahead)) return kDiverged;
+      if (!finish_steps(saving || settings_.evaluation_due(step) ? 0 : ahead)) return kDiverged;
       if (news.written && !finish_save()) return kDiverged;
       if (saving && !start_save()) return kDiverged;
       if (news.signal != 0 && step < settings_.steps) return kSignalled + news.signal;
+      if (const int status = evaluate_if_due(step); status != kSuccess) return status;
     }
+    return kSuccess;
+  }
+
+  int evaluate_if_due(Index step) {
+    if (step == settings_.steps || !settings_.evaluation_due(step)) return kSuccess;
+    if (settings_.fid_due(step) && !finish_save()) return kDiverged;
+    say_once(fmt::format("evaluating step {}", step));
+    if (const int signal = evaluation_.complete(position_); signal != 0)
+      return step == saved_step_ || start_save() ? kSignalled + signal : kDiverged;
+    trainer_.prepare_steps();
+    timed_until_ = Clock::now();
     return kSuccess;
   }
 
@@ -162,7 +177,8 @@ class TrainingLoop {
   const RunSettings& settings_;
   RunWriter& writer_;
   Saver& saver_;
-  TrainingPosition position_;
+  RunEvaluation& evaluation_;
+  TrainingPosition& position_;
   Index saved_step_ = position_.step;
   Progress progress_;
   Loader loader_;
@@ -173,9 +189,9 @@ class TrainingLoop {
 
 }  // namespace
 
-int run_training(Trainer& trainer, const Dataset& dataset, const RunStart& start, RunWriter& writer,
-                 Saver& saver) {
-  return TrainingLoop(trainer, dataset, start, writer, saver).run(start.branches);
+int run_training(Trainer& trainer, const Dataset& dataset, RunStart& start, RunWriter& writer,
+                 Saver& saver, RunEvaluation& evaluation) {
+  return TrainingLoop(trainer, dataset, start, writer, saver, evaluation).run(start.branches);
 }
 
 }  // namespace dither

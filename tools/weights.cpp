@@ -2,9 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <fstream>
 
 #include "tools/cluster/team.h"
+#include "tools/optimizer_settings.h"
 #include "tools/run_folder.h"
 
 namespace dither {
@@ -27,6 +29,19 @@ FlagValues flags_from_shapes(const SafetensorsFile& file) {
     values["layers"] = fmt::to_string(n + 1);
   }
   return values;
+}
+
+// Label dropout adds a last row, which only one of the two tables may have.
+void load_class_table(const SafetensorsFile& file, Device& device, const Dit& model, Index rows) {
+  const Parameters& parameters = model.parameters();
+  for (const StoredTensor& table : parameters.stored("", parameters.masters())) {
+    if (table.name != kClassTable || !table.tensor) continue;
+    const std::vector<float> learnt =
+        file.read<float>(average_prefix(file, 0).value_or("") + table.name, {rows, table.cols});
+    std::vector<float> values = table.download(device);
+    std::copy_n(learnt.begin(), std::min(learnt.size(), values.size()), values.begin());
+    table.upload(device, values);
+  }
 }
 
 }  // namespace
@@ -56,6 +71,36 @@ SafetensorsFile open_weights(const fs::path& source) {
   return file;
 }
 
+Flag ema_flag(std::string& value) {
+  return text_flag("ema", value, "DECAY|off",
+                   "Which average, by default the first; or off, for the raw weights");
+}
+
+std::string average_name(double decay) { return fmt::format("ema {}", decay); }
+
+WeightChoice choose_weights(const SafetensorsFile& file, const std::string& ema) {
+  const std::string source = file.path().string();
+  const FlagValues stored = stored_flags(file);
+  if (stored.empty()) {
+    require(ema.empty(), "{} holds one set of weights, so leave --ema out", source);
+    return {"", "as stored"};
+  }
+  OptimizerConfig optimizer;
+  apply_flags(optimizer_flags(optimizer), stored);
+  const std::vector<double>& decays = optimizer.ema_decays;
+  std::optional<std::string> prefix = is_checkpoint(file) ? std::optional("") : std::nullopt;
+  double decay = decays.front();
+  if (ema != "off") {
+    if (!ema.empty()) rate_flag("ema", decay, "").set(ema);
+    const auto found = std::ranges::find(decays, decay);
+    require(found != decays.end(), "--ema takes off, or a decay that the run had: {}",
+            fmt::join(decays, ", "));
+    prefix = average_prefix(file, found - decays.begin());
+  }
+  if (!prefix) fail("{} holds only the first average; --ema {} needs a checkpoint", source, ema);
+  return {*prefix, ema == "off" ? "raw" : average_name(decay)};
+}
+
 void adopt_model(const SafetensorsFile& file, const FlagValues& given, const Flags& flags) {
   FlagValues known = stored_flags(file);
   known.merge(flags_from_shapes(file));
@@ -75,17 +120,20 @@ void adopt_model(const SafetensorsFile& file, const FlagValues& given, const Fla
 void adopt_model_to_tune(const SafetensorsFile& file, const FlagValues& given, DitConfig& model) {
   Flags flags = model_flags(model);
   std::erase_if(flags, [&](const Flag& flag) {
-    return given.contains(flag.name) && (flag.name == "image-size" || flag.name == "classes");
+    return given.contains(flag.name) &&
+           (flag.name == "image-size" || flag.name == "classes" || flag.name == "label-dropout");
   });
   adopt_model(file, given, flags);
 }
 
 void load_model_to_tune(const SafetensorsFile& file, Device& device, const Dit& model) {
-  const Dimensions& table = file.dimensions(kClassTable);
-  const bool fits = table.empty() || table[0] == model.config().classes;
-  load_model(file, device, model, fits ? "" : kClassTable);
+  DitConfig trained;
+  adopt_model(file, {}, model_flags(trained));
+  const bool fits = trained.classes == model.config().classes;
+  if (fits) load_class_table(file, device, model, trained.labels());
+  load_model(file, device, model, {}, kClassTable);
   announce("starting from the weights of {}{}", file.path().string(),
-           fits ? "" : fmt::format(", but for its table of {} classes", table[0]));
+           fits ? "" : fmt::format(", but for its table of {} classes", trained.classes));
 }
 
 }  // namespace dither

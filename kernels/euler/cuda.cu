@@ -1,5 +1,5 @@
-// state += fraction · (prediction − state), for a bf16 or fp32 prediction and an fp32 state. A thread
-// owns a pack. Bound by memory; nothing is rounded.
+// state += fraction · (prediction − state), for a bf16 or fp32 prediction and an fp32 state. A
+// thread owns a pack. Bound by memory; nothing is rounded.
 #include "kernels/core/launch.cuh"
 #include "kernels/euler/euler.h"
 

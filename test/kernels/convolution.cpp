@@ -16,7 +16,8 @@ Window any_window() {
 }
 
 // What the window holds at one of its places, by the place within it.
-std::map<Index, double> seen(const Array& x, Index image, Index channel, Window window, Index place) {
+std::map<Index, double> seen(const Array& x, Index image, Index channel, Window window,
+                             Index place) {
   const Index across = window.places(kMap).width;
   std::map<Index, double> values;
   for (Index pixel = 0; pixel < kMap.area(); ++pixel) {

@@ -83,12 +83,12 @@ TEST_CASE("fetch_inception.py and fid agree with torchmetrics and torch-fidelity
     expected.values = theirs["features"][name].get<std::vector<double>>();
     CHECK(relative_error(got, expected) < 2e-5);
 
-    REQUIRE(shell(fmt::format("DITHER_CACHE={} ", here / "cache") +
-                  dither_line("fid", fmt::format("{} {} --inception {} --fid-protocol {} --out {}",
-                                                 here / "a", here / "b",
-                                                 here / "converted.safetensors", name,
-                                                 here / "fid.json")))
-                .status == 0);
+    REQUIRE(
+        shell(fmt::format("DITHER_CACHE={} ", here / "cache") +
+              dither_line("fid", fmt::format("{} {} --inception {} --fid-protocol {} --out {}",
+                                             here / "a", here / "b", here / "converted.safetensors",
+                                             name, here / "fid.json")))
+            .status == 0);
     const double fid = nlohmann::json::parse(read_file(here / "fid.json"))["fid"];
     CHECK(std::abs(fid / theirs["fid"][name].get<double>() - 1) < 1e-4);
     WARN(name << ": features differ by " << relative_error(got, expected) << "; FID is "

@@ -38,8 +38,8 @@ std::vector<float> predict(const Dit& model, const Array& x, double t, int label
 }
 
 TEST_CASE("Heun's method and guidance follow their formulas", "[models]") {
-  const Solver solver = GENERATE(Solver{.heun = true}, Solver{false, 2.5, 0.25, 0.75},
-                                 Solver{true, 2.5, 0, 0.5});
+  const Solver solver =
+      GENERATE(Solver{.heun = true}, Solver{false, 2.5, 0.25, 0.75}, Solver{true, 2.5, 0, 0.5});
   const Dit model(kModel, device().backend());
   model.parameters().initialise(device(), 0, Parameters::Zeros::replace);
   const auto velocity = [&](const Array& x, double t) {

@@ -19,7 +19,8 @@ bool can_run_inception() {
 std::vector<float> random_inception_weight(const std::string& name, const Dimensions& dimensions) {
   std::uint64_t seed = 0;
   for (const char letter : name) seed = 131 * seed + letter;
-  std::vector<float> values(std::reduce(dimensions.begin(), dimensions.end(), Index{1}, std::multiplies{}));
+  std::vector<float> values(
+      std::reduce(dimensions.begin(), dimensions.end(), Index{1}, std::multiplies{}));
   const Index inputs = std::ssize(values) / dimensions[0];
   Random{seed}.fill_normal(values, inputs > 1 ? std::sqrt(2 / static_cast<float>(inputs)) : 0.1F);
   if (name.ends_with("running_var")) {

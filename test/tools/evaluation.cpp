@@ -101,11 +101,13 @@ TEST_CASE("a stop in the middle of FID loses nothing, and its checkpoint stays",
   CHECK(resumed.says("as computed before"));
   REQUIRE(resumed.status == 0);
   const std::vector<Json> log = here.log("run");
-  for (const Json& line : log) CHECK(line.contains("fid") == (line["step"] == 4 || line["step"] == 7));
+  for (const Json& line : log)
+    CHECK(line.contains("fid") == (line["step"] == 4 || line["step"] == 7));
   CHECK(log[3]["fid_count"] == 3);
   CHECK(log[3]["fid_protocol"] == "blog");
   CHECK(!fs::exists(here / "run/checkpoints/step-00000005.safetensors"));
-  CHECK(here.figures("eval", here / "run/checkpoints/step-00000004.safetensors --batch-size 2")["fid"] ==
+  CHECK(here.figures("eval",
+                     here / "run/checkpoints/step-00000004.safetensors --batch-size 2")["fid"] ==
         log[3]["fid"]);
 }
 
@@ -150,17 +152,20 @@ TEST_CASE("evaluation gives the same figures on any number of GPUs", "[ranks]") 
   const Json alone = here.figures("eval", words + "--gpus 1");
   fs::remove_all(here / "cache");
   CHECK(here.figures("eval", words + "--gpus 2") == alone);
-  CHECK(std::abs(here.log("run")[2]["val_loss"].get<double>() / alone["val_loss"].get<double>() - 1) <
-        0x1p-8);
+  CHECK(std::abs(here.log("run")[2]["val_loss"].get<double>() / alone["val_loss"].get<double>() -
+                 1) < 0x1p-8);
 }
 
 TEST_CASE("sample draws chosen classes and seeds into each kind of file", "[train]") {
   const Evaluated here;
   REQUIRE(here.train("run", "--steps 3 --lr 0.01 --label-dropout 0.5").status == 0);
   const auto sample = [&](const std::string& out, const std::string& more) {
-    return here.run("sample", here / "run --sample-steps 2 --batch-size 1 --out " + here / out + more);
+    return here.run("sample",
+                    here / "run --sample-steps 2 --batch-size 1 --out " + here / out + more);
   };
-  const auto picture = [&](const std::string& name) { return decode_image(read_file(here / name)); };
+  const auto picture = [&](const std::string& name) {
+    return decode_image(read_file(here / name));
+  };
   REQUIRE(sample("grid.png", " --class 1,0 --seeds 0,5,9").status == 0);
   CHECK(picture("grid.png").size() == ImageSize{24, 36});
   REQUIRE(sample("all.npz", " --class 1,0 --seeds 0,5 --count 2").status == 0);
@@ -173,7 +178,8 @@ TEST_CASE("sample draws chosen classes and seeds into each kind of file", "[trai
   reader.next();
   CHECK(reader.numbers(reader.next().value()) == std::vector<double>{1, 0, 1, 0});
 
-  REQUIRE(sample("guided", " --class 1,0 --seed 5 --count 2 --guidance 9 --solver heun").status == 0);
+  REQUIRE(sample("guided", " --class 1,0 --seed 5 --count 2 --guidance 9 --solver heun").status ==
+          0);
   CHECK((picture("guided/000001-class-0.png").pixels != second.pixels));
   CHECK(sample("bad.png", " --class 2").says("2 classes"));
   CHECK(sample("bad.png", " --guidance-interval 0.9,0.1").says("rising"));
@@ -182,9 +188,12 @@ TEST_CASE("sample draws chosen classes and seeds into each kind of file", "[trai
 TEST_CASE("fine-tuning with label dropout keeps the classes that were learnt", "[train]") {
   const Workspace here;
   REQUIRE(here.train("base", "--steps 1 --seed 1").status == 0);
-  REQUIRE(here.train("run", "--steps 1 --lr 0 --label-dropout 0.1 --init " + here / "base").status == 0);
+  REQUIRE(
+      here.train("run", "--steps 1 --lr 0 --label-dropout 0.1 --init " + here / "base").status ==
+      0);
   const auto table = [&](const std::string& run, Index rows) {
-    return SafetensorsFile(here / run + "/model.safetensors").read<float>("class_embedder.weight", {rows, 64});
+    return SafetensorsFile(here / run + "/model.safetensors")
+        .read<float>("class_embedder.weight", {rows, 64});
   };
   CHECK(std::ranges::equal(table("base", 2), std::span<const float>(table("run", 3)).first(128)));
 }

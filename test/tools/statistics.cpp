@@ -57,7 +57,8 @@ TEST_CASE("the Fréchet distance has its closed forms, at any rank", "[host]") {
 TEST_CASE("an .npz file gives back its images, or says what is wrong with it", "[host]") {
   const Scratch here;
   const std::string path = here / "images.npz";
-  const auto write = [&](const std::string& name, const std::string& type, const Dimensions& shape) {
+  const auto write = [&](const std::string& name, const std::string& type,
+                         const Dimensions& shape) {
     NpzWriter writer(path);
     writer.begin(name, type, shape);
     for (int i = 0; i < 4; ++i) {

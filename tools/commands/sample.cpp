@@ -52,7 +52,8 @@ class Sample final : public Command {
     const std::unique_ptr<Device> device = open_device(device_);
     const Dit model(model_, device->backend());
     load_model(file, *device, model, weights.prefix);
-    write_samples({*device, device_, model, even_batch(set.count, batch_size_)}, sampler_, set, out_);
+    write_samples({*device, device_, model, even_batch(set.count, batch_size_)}, sampler_, set,
+                  out_);
     announce("samples: {}", out_);
     return kSuccess;
   }

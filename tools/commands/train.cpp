@@ -8,7 +8,6 @@
 #include "tools/data_access.h"
 #include "tools/disk_space.h"
 #include "tools/optimizer_settings.h"
-#include "tools/samples.h"
 #include "tools/signals.h"
 #include "tools/training_loop.h"
 #include "tools/weights.h"
@@ -91,7 +90,8 @@ void load_start(RunStart& start, const Trainer& trainer, const Metadata& circums
 }
 
 // Everything is checked before the folder changes.
-int train_and_export(Trainer& trainer, const Dataset& dataset, RunStart& start, RunWriter& writer) {
+int train_and_export(Trainer& trainer, const Dataset& dataset, const Evaluator& evaluator,
+                     RunStart& start, RunWriter& writer) {
   const Index step = start.position.step;
   if (team().first()) require_disk_space(writer.folder(), start.settings, trainer, step);
   const Metadata circumstances = circumstances_of(trainer, dataset);
@@ -102,27 +102,16 @@ int train_and_export(Trainer& trainer, const Dataset& dataset, RunStart& start, 
   catch_stop_signals();
   writer.begin(config, step);
   announce("run: {}", writer.folder().root().string());
-  const int status = run_training(trainer, dataset, start, writer, saver);
+  RunEvaluation evaluation(evaluator, start.settings, trainer, writer);
+  const int status = run_training(trainer, dataset, start, writer, saver, evaluation);
   // The signals stay caught: the same one may still be on its way from a launcher.
   if (status != kSuccess) return status;
   save_model(writer.folder().model(), trainer, config);
+  announce("weights: {}", writer.folder().model().string());
+  // All is saved, and the same command makes up for an evaluation that is cut short.
   release_stop_signals();
-  return kSuccess;
-}
-
-// No more samples than a batch has images, so they cost what a few steps do.
-void preview(Device& device, const RunSettings& settings, const Tensor& averages,
-             const RunFolder& folder, Index batch_size) {
-  const Dit model(settings.model, device.backend(), device.ranks());
-  model.parameters().assign(device, averages);
-  const SampleSettings samples{
-      .count = default_sample_count(settings.model, std::min<Index>(settings.batch_size, 64)),
-      .batch_size = batch_size,
-      .steps = settings.sample_steps,
-      .seed = settings.seed};
-  const fs::path picture = folder.samples(settings.steps);
-  write_samples(device, model, samples, settings.device.executor, picture);
-  announce("weights: {}\nsamples: {}", folder.model().string(), picture.string());
+  const int signal = evaluation.complete(start.position);
+  return signal == 0 ? kSuccess : kSignalled + signal;
 }
 
 class Train final : public Command {
@@ -154,15 +143,12 @@ class Train final : public Command {
     step.optimizer.schedule.end_by_default_at(settings.steps);
     if (start.checkpoint) recall_circumstances(*start.checkpoint, *device, step);
 
-    auto trainer = std::make_unique<Trainer>(*device, step);
-    describe_run(*trainer, settings);
-    const int status = train_and_export(*trainer, *data.train, start, writer);
-    if (status != kSuccess) return status;
-    const Index micro_batch = trainer->micro_batch();
-    const Tensor averages = trainer->optimizer().averages();
-    trainer.reset();  // sampling gets its memory
-    preview(*device, settings, averages, writer.folder(), micro_batch);
-    return kSuccess;
+    // First, so that the trainer sees what memory Inception leaves.
+    const Evaluator evaluator(*device, settings.evaluation, settings.device, settings.model,
+                              data.validation.get(), settings.data);
+    Trainer trainer(*device, settings);
+    describe_run(trainer, settings);
+    return train_and_export(trainer, *data.train, evaluator, start, writer);
   }
 
  private:

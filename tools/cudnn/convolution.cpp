@@ -51,11 +51,11 @@ class Layers final : public CudnnLayers {
     // The default allows TF32, with its 10 bits.
     check(cudnnSetConvolutionMathType(how.get(), CUDNN_FMA_MATH));
     // This algorithm takes every shape, and gives the same bits each time.
-    check(cudnnConvolutionForward(
-        on(cuda), &kOne, describe(args.x, args.extent).get(), args.x.data, filters.get(),
-        args.filters.data, how.get(), CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM, cuda.workspace,
-        Cuda::kWorkspaceBytes, &kZero, describe(args.y, window.places(args.extent)).get(),
-        args.y.data));
+    check(cudnnConvolutionForward(on(cuda), &kOne, describe(args.x, args.extent).get(), args.x.data,
+                                  filters.get(), args.filters.data, how.get(),
+                                  CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM, cuda.workspace,
+                                  Cuda::kWorkspaceBytes, &kZero,
+                                  describe(args.y, window.places(args.extent)).get(), args.y.data));
   }
 
   void run(const Cuda& cuda, const AddBias& args) override {

@@ -51,7 +51,7 @@ Evaluator::Evaluator(Device& device, const EvaluationSettings& settings,
             largest, model.classes);
     choose_validation_images(model);
   }
-  if (settings.wants_fid()) prepare_fid(device, hardware.executor, model.image_size, data);
+  if (settings.wants_fid()) prepare_fid(device, hardware, model.image_size, data);
 }
 
 // Spread over the split, which is often sorted by class.
@@ -82,7 +82,7 @@ void Evaluator::choose_validation_images(const DitConfig& model) {
   }
 }
 
-void Evaluator::prepare_fid(Device& device, ExecutorOptions options, Index image_size,
+void Evaluator::prepare_fid(Device& device, const DeviceSettings& hardware, Index image_size,
                             const DataSettings& data) {
   const bool against_held_out = settings_.fid_reference.empty();
   require(!against_held_out || held_out_ != nullptr,
@@ -93,8 +93,10 @@ void Evaluator::prepare_fid(Device& device, ExecutorOptions options, Index image
                            .turning = data.turning};
   FidSide& reference = against_held_out ? reference_.emplace(*held_out_, data, image_size)
                                         : reference_.emplace(other, image_size);
-  const FeatureExtractor& extractor = extractor_.emplace(
-      device, settings_.fid.inception, choose_protocol(settings_.fid, {&reference}), options);
+  const FeatureExtractor& extractor =
+      extractor_.emplace(device, settings_.fid.inception,
+                         choose_protocol(settings_.fid, {&reference}), hardware.executor);
+  device.limit_memory(hardware.memory_limit() - extractor.memory_bytes());
   reference.measure(extractor, FidSide::Cache::yes);
   const Index usual = against_held_out ? held_out_->size() : kFidSamples;
   fid_count_ = settings_.fid_count > 0 ? settings_.fid_count : usual;
@@ -123,8 +125,9 @@ Figures Evaluator::fid(const Inference& inference) const {
   if (settings_.fid_reference.empty()) {
     set.label = [&](Index i) { return held_out_->label(spread(i, fid_count_, held_out_->size())); };
   }
-  SampleDrawer drawer(inference, settings_.sampler, set,
-                      extractor.protocol() == FidProtocol::blog ? ToBytes::truncate : ToBytes::round);
+  SampleDrawer drawer(
+      inference, settings_.sampler, set,
+      extractor.protocol() == FidProtocol::blog ? ToBytes::truncate : ToBytes::round);
   const StoredStatistics statistics =
       extractor.statistics("FID's samples", fid_count_, inference.batch_size, [&](Share share) {
         std::vector<ReadImage> images;

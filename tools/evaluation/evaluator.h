@@ -8,14 +8,13 @@ namespace dither {
 
 class Evaluator {
  public:
-  // Checks every file, and computes FID's reference. `held_out` may be null, and must outlive it.
+  // Checks every file, and computes FID's reference. Inception's memory counts against
+  // --max-memory. `held_out` may be null, and must outlive it.
   Evaluator(Device& device, const EvaluationSettings& settings, const DeviceSettings& hardware,
             const DitConfig& model, const Dataset* held_out, const DataSettings& data);
 
   bool has_validation() const { return !validation_.empty(); }
   bool has_fid() const { return extractor_.has_value(); }
-  // What it holds on the device.
-  Index memory_bytes() const { return extractor_ ? extractor_->memory_bytes() : 0; }
   // The most images that either figure passes through the model.
   Index most_images() const { return std::max(std::ssize(validation_), fid_count_); }
 
@@ -25,7 +24,7 @@ class Evaluator {
 
  private:
   void choose_validation_images(const DitConfig& model);
-  void prepare_fid(Device& device, ExecutorOptions options, Index image_size,
+  void prepare_fid(Device& device, const DeviceSettings& hardware, Index image_size,
                    const DataSettings& data);
 
   EvaluationSettings settings_;

@@ -39,8 +39,8 @@ SafetensorsFile open_inception(const fs::path& path) {
   } catch (const Damage& damage) {
     problem = damage.what();
   }
-  fail("--inception {} does not hold Inception's converted weights ({}); {}", path.string(), problem,
-       kRemedy);
+  fail("--inception {} does not hold Inception's converted weights ({}); {}", path.string(),
+       problem, kRemedy);
 }
 
 bool all_finite(const std::vector<float>& values) {
@@ -64,9 +64,10 @@ FeatureExtractor::FeatureExtractor(Device& device, const fs::path& weights, FidP
   checksum_ = checksum.text();
   team().require_same({"Inception's weights " + checksum_});
   if (Metadata(file.metadata())[kSourceKey] != kStandardSource) {
-    announce("WARNING: {} has not come from the weights that define FID, so its figures compare "
-             "only with each other",
-             weights.string());
+    announce(
+        "WARNING: {} has not come from the weights that define FID, so its figures compare "
+        "only with each other",
+        weights.string());
   }
   if (backend_ == Backend::cuda) require_same_as_cpu(read);
 }
@@ -117,7 +118,8 @@ StoredStatistics FeatureExtractor::statistics(
     Items items;
     for (const ReadImage& read : all) {
       items.push_back(read.problem.empty()
-                          ? kFeaturesFollow + std::string(std::exchange(next, next + kBytes), kBytes)
+                          ? kFeaturesFollow +
+                                std::string(std::exchange(next, next + kBytes), kBytes)
                           : kProblemFollows + read.problem);
     }
     return items;

@@ -118,7 +118,8 @@ FidProtocol choose_protocol(const FidSettings& settings, const std::vector<const
 
 Figures fid_figures(const StoredStatistics& samples, const StoredStatistics& reference,
                     FidProtocol protocol) {
-  const std::string& inception = samples.inception.empty() ? reference.inception : samples.inception;
+  const std::string& inception =
+      samples.inception.empty() ? reference.inception : samples.inception;
   Figures figures;
   if (team().first()) {
     require(reference.inception.empty() || reference.inception == inception,

@@ -31,9 +31,9 @@ class NpzImages final : public Dataset {
             header.fortran_order ? " in Fortran order" : "");
     height_ = shape[1];
     width_ = shape[2];
-    require(shape[0] <= kMostNpzImages && height_ > 0 && width_ > 0 &&
-                height_ <= kMaxPixels / width_,
-            "{}: arr_0 has too many images, or they are empty or too large", path_.string());
+    require(
+        shape[0] <= kMostNpzImages && height_ > 0 && width_ > 0 && height_ <= kMaxPixels / width_,
+        "{}: arr_0 has too many images, or they are empty or too large", path_.string());
     labels = {std::vector<std::int32_t>(shape[0]), {.count = 1}};
   }
 

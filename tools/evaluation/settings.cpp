@@ -14,9 +14,10 @@ Flag interval_flag(Solver& solver) {
       rate_flag("guidance-interval", solver.guided_from, "").set(ends[0]);
       rate_flag("guidance-interval", solver.guided_until, "").set(ends[1]);
     }
-    require(ends.size() == 2 && solver.guided_from < solver.guided_until && solver.guided_until <= 1,
-            "--guidance-interval takes two rising values of t from 0 to 1, such as 0.1,1; not '{}'",
-            text);
+    require(
+        ends.size() == 2 && solver.guided_from < solver.guided_until && solver.guided_until <= 1,
+        "--guidance-interval takes two rising values of t from 0 to 1, such as 0.1,1; not '{}'",
+        text);
   };
   return {"guidance-interval",
           "The values of t between which guidance applies; t = 0 is noise",
@@ -69,7 +70,7 @@ Flags EvaluationSettings::flags() {
                integer_flag("fid-count", fid_count, 2, kMostSamples,
                             "Samples; by default one for each held-out image, or 50,000"),
                integer_flag("eval-seed", seed, 0, kMaxSeed,
- "Decides the noise of the validation loss and of FID's samples")} +
+                            "Decides the noise of the validation loss and of FID's samples")} +
          sampler.flags();
 }
 

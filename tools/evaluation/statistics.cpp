@@ -57,8 +57,8 @@ double trace_of_root(const Statistics& one, const Statistics& other) {
   const auto rows = static_cast<int>(a.size() / n), cols = static_cast<int>(b.size() / n);
   if (rows == 0 || cols == 0) return 0;
   std::vector<double> product(Index{rows} * cols);
-  cblas_dgemm(CblasColMajor, CblasTrans, CblasNoTrans, rows, cols, n, 1, a.data(), n, b.data(), n, 0,
-              product.data(), rows);
+  cblas_dgemm(CblasColMajor, CblasTrans, CblasNoTrans, rows, cols, n, 1, a.data(), n, b.data(), n,
+              0, product.data(), rows);
   return sum_of_singular_values(std::move(product), rows, cols);
 }
 

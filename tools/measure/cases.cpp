@@ -5,9 +5,11 @@
 #include <numeric>
 
 #include "engine/launches.h"
+#include "kernels/convolution/cudnn.h"
 #include "kernels/core/error.h"
 #include "kernels/euler/euler.h"
 #include "kernels/patches/patches.h"
+#include "models/feature_maps.h"
 #include "models/rope.h"
 
 namespace dither {
@@ -151,14 +153,38 @@ void squared_error_case(Trial& trial, const Sizes& s) {
   trial.result("losses", losses, kFp32);
 }
 
-void euler_case(Trial& trial, const Sizes& s) {
+void euler_case(Trial& trial, const Sizes& s, bool wide) {
   const Tensor state = trial.random(s.grid().shape(s.images), DType::f32);
-  const Tensor prediction = trial.random(state.shape(), compute_dtype(trial.backend()));
+  const Tensor prediction =
+      trial.random(state.shape(), wide ? DType::f32 : compute_dtype(trial.backend()));
   const Tensor fraction = trial.random({}, DType::f32, 0, 0.125F);
   trial.program().add([=](Binder& b) {
     return kernels::EulerStep{b.read(prediction), b.read(fraction), b.update(state)};
   });
   trial.result("state", state, kFp32);
+}
+
+// Each of Inception's kinds of window, writing side by side as its branches do.
+void inception_case(Trial& trial, bool pools) {
+  using kernels::Pool;
+  const FeatureMaps x{trial.random({2, 48, Index{17} * 17}, DType::f32), {17, 17}};
+  const std::vector<std::vector<kernels::Window>> groups{
+      {{}, {{3, 3}, 1, {1, 1}}, {{5, 5}, 1, {2, 2}}, {{1, 7}, 1, {0, 3}}, {{7, 1}, 1, {3, 0}}},
+      {{{3, 3}, 2}}};
+  for (const std::vector<kernels::Window>& windows : groups) {
+    std::vector<Layer> layers;
+    for (const kernels::Window& window : windows) {
+      if (!pools) {
+        const Tensor filters = trial.random({1, 32, 48 * window.size.area()}, DType::f32);
+        layers.push_back(convolution(x, filters, trial.random({1, 32, 1}, DType::f32), window));
+      } else if (window.size.area() == 9) {
+        for (const Pool::Kind kind : {Pool::Kind::max, Pool::Kind::mean})
+          layers.push_back(pooling(x, kind, window));
+      }
+    }
+    trial.result(fmt::format("stride {}", windows[0].stride), join(trial.program(), layers).values,
+                 kFp32);
+  }
 }
 
 void copy_case(Trial& trial, const Sizes& s) {
@@ -248,9 +274,14 @@ std::vector<Case> cases(const DitConfig& model, Index images, const std::string&
       {"time_features", sized(time_features_case)},
       {"silu", sized(silu_case)},
       {"embedding", sized(embedding_case)},
-      {"euler", sized(euler_case)},
+      {"euler", sized(euler_case, false)},
+      {"euler in fp32", sized(euler_case, true)},
       {"copy", sized(copy_case)},
   };
+  if (kernels::has_cudnn()) {
+    all.push_back({"inception convolutions", [](Trial& trial) { inception_case(trial, false); }});
+    all.push_back({"inception pools", [](Trial& trial) { inception_case(trial, true); }});
+  }
   std::vector by_muon{qkv, attention_out, ff_in, ff_out};
   if (optimizer.by_muon(modulation)) {
     all.push_back({"muon modulation", update(s, {modulation}, optimizer)});

@@ -133,7 +133,8 @@ cudnnStatus_t cudnnSetActivationDescriptor(cudnnActivationDescriptor_t activatio
 }
 
 // The graph API starts with this call, so a program that uses it gets an error that it can report.
-cudnnStatus_t cudnnBackendCreateDescriptor(cudnnBackendDescriptorType_t, cudnnBackendDescriptor_t*) {
+cudnnStatus_t cudnnBackendCreateDescriptor(cudnnBackendDescriptorType_t,
+                                           cudnnBackendDescriptor_t*) {
   return library_call(__func__, [] { refuse(kUnsupported, "the graph API is not modelled"); });
 }
 

@@ -23,7 +23,9 @@ struct Operand : Tensor {
             bytes(), name, region.describe(address));
   }
 
-  uint64_t bytes() const { return sizeof(float) * ((sides[0] - 1) * image_stride + image_values()); }
+  uint64_t bytes() const {
+    return sizeof(float) * ((sides[0] - 1) * image_stride + image_values());
+  }
   uint64_t start(int64_t image) const { return address + sizeof(float) * image * image_stride; }
   const float* read(Job& job, int64_t image, int64_t count = 1) const {
     return reinterpret_cast<const float*>(
@@ -46,8 +48,9 @@ void require_scales(const void* alpha, const void* beta, float modelled_beta) {
     require(scale != nullptr && !heap::is_device_address(address_of(scale)), kBad,
             "alpha or beta is not on the host");
   }
-  require(*static_cast<const float*>(alpha) == 1 && *static_cast<const float*>(beta) == modelled_beta,
-          kUnsupported, "only alpha = 1 and beta = {} are modelled", modelled_beta);
+  require(
+      *static_cast<const float*>(alpha) == 1 && *static_cast<const float*>(beta) == modelled_beta,
+      kUnsupported, "only alpha = 1 and beta = {} are modelled", modelled_beta);
 }
 
 struct Sliding {
@@ -126,7 +129,8 @@ cudnnStatus_t cudnnConvolutionForward(cudnnHandle_t handle, const void* alpha,
       const auto places = static_cast<int>(out.sides[2] * out.sides[3]);
       std::vector<float> patches(int64_t{places} * depth);
       for_each_window(in, in.read(job, image), out, [&](auto c, auto map, auto p, auto q) {
-        float* patch = &patches[(p * out.sides[3] + q) * depth + c * window.size[0] * window.size[1]];
+        float* patch =
+            &patches[(p * out.sides[3] + q) * depth + c * window.size[0] * window.size[1]];
         window.look(in, map, p, q, [&](int64_t i, float value) { patch[i] = value; });
       });
       cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasTrans, static_cast<int>(out.sides[1]), places,
