@@ -35,7 +35,8 @@ def convert(source: str, target: Path, sha256: str) -> None:
     found = hashlib.sha256(content).hexdigest()
     if found != sha256.lower():
         raise ValueError(f"its {len(content):,} bytes have the SHA-256 {found}, not {sha256}")
-    state = torch.load(io.BytesIO(content), map_location="cpu", weights_only=True)
+    # PyTorch's safe reader refuses files from before 1.6. Only the published one is trusted.
+    state = torch.load(io.BytesIO(content), map_location="cpu", weights_only=found != SHA256)
     tensors = {
         name: value.float().contiguous()
         for name, value in state.items()

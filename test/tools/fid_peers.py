@@ -1,14 +1,14 @@
 """fid_peers.py WEIGHTS FOLDER: what torchmetrics and torch-fidelity make of FOLDER's images.
 
-It saves the weights as torch-fidelity does, and has fetch_inception.py fetch them from a server
+It saves the weights in PyTorch's old format, and has fetch_inception.py fetch them from a server
 of its own. The figures go to FOLDER/peers.json.
 """
 
 import functools
 import hashlib
 import http.server
+import importlib
 import json
-import subprocess
 import sys
 import threading
 from pathlib import Path
@@ -21,27 +21,36 @@ from torch_fidelity.feature_extractor_inceptionv3 import FeatureExtractorIncepti
 from torch_fidelity.metric_fid import fid_features_to_statistics, fid_statistics_to_metric
 from torchmetrics.image.fid import FrechetInceptionDistance
 
+sys.path.append("tools")
+fetch_inception = importlib.import_module("fetch_inception")
+
 folder = Path(sys.argv[2])
 weights = folder / "weights.pth"
 state = load_file(sys.argv[1]) | {"fc.weight": torch.zeros(1008, 2048), "fc.bias": torch.zeros(1008)}
 torch.save(state, weights, _use_new_zipfile_serialization=False)
 
 
-def fetch(target, source, *more):
-    line = [sys.executable, "tools/fetch_inception.py", folder / target, "--source", source, *more]
-    return subprocess.run(line, capture_output=True, text=True, check=False)
+def refusal(source, sha256):
+    try:
+        fetch_inception.convert(str(source), folder / "refused.safetensors", sha256)
+    except Exception as error:
+        return str(error)
+    return ""
 
 
+digest = hashlib.sha256(weights.read_bytes()).hexdigest()
+assert digest in refusal(weights, fetch_inception.SHA256)
+assert "weights_only" in refusal(weights, digest)
+assert not (folder / "refused.safetensors").exists()
+
+fetch_inception.SHA256 = digest
 handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder)
 with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
     threading.Thread(target=server.serve_forever, daemon=True).start()
-    digest = hashlib.sha256(weights.read_bytes()).hexdigest()
     url = f"http://127.0.0.1:{server.server_port}/weights.pth"
-    fetched = fetch("converted.safetensors", url, "--sha256", digest)
-    assert fetched.returncode == 0, fetched.stderr
+    sys.argv = ["", str(folder / "converted.safetensors"), "--source", url]
+    fetch_inception.main()
     server.shutdown()
-refused = fetch("refused.safetensors", weights)
-assert digest in refused.stderr and not (folder / "refused.safetensors").exists(), refused.stderr
 
 
 def images(name):

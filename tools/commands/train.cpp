@@ -146,7 +146,7 @@ class Train final : public Command {
     // First, so that the trainer sees what memory Inception leaves.
     const Evaluator evaluator(*device, settings.evaluation, settings.device, settings.model,
                               data.validation.get(), settings.data);
-    Trainer trainer(*device, settings);
+    Trainer trainer(*device, step);
     describe_run(trainer, settings);
     return train_and_export(trainer, *data.train, evaluator, start, writer);
   }

@@ -138,6 +138,10 @@ cudnnStatus_t cudnnBackendCreateDescriptor(cudnnBackendDescriptorType_t,
   return library_call(__func__, [] { refuse(kUnsupported, "the graph API is not modelled"); });
 }
 
+cudnnStatus_t cudnnBackendDestroyDescriptor(cudnnBackendDescriptor_t descriptor) {
+  return descriptor == nullptr ? CUDNN_STATUS_SUCCESS : kBad;
+}
+
 void cudnnGetLastErrorString(char* message, size_t max_size) {
   if (max_size > 0) *message = '\0';
 }
