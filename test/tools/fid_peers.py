@@ -26,7 +26,10 @@ fetch_inception = importlib.import_module("fetch_inception")
 
 folder = Path(sys.argv[2])
 weights = folder / "weights.pth"
-state = load_file(sys.argv[1]) | {"fc.weight": torch.zeros(1008, 2048), "fc.bias": torch.zeros(1008)}
+state = load_file(sys.argv[1]) | {
+    "fc.weight": torch.zeros(1008, 2048),
+    "fc.bias": torch.zeros(1008),
+}
 torch.save(state, weights, _use_new_zipfile_serialization=False)
 
 
