@@ -52,18 +52,18 @@ cudnnStatus_t cudnnSetStream(cudnnHandle_t handle, cudaStream_t streamId) {
   return library_call(__func__, [&] { Contexts::get(handle).stream = streamId; });
 }
 
-#define GPUSIM_DESCRIPTOR(Name)                                                    \
-  cudnnStatus_t cudnnCreate##Name##Descriptor(cudnn##Name##Descriptor_t* handle) { \
-    return create<Name##s>(__func__, handle);                                      \
-  }                                                                                \
-  cudnnStatus_t cudnnDestroy##Name##Descriptor(cudnn##Name##Descriptor_t handle) { \
-    return destroy<Name##s>(__func__, handle);                                     \
+#define GPUSIM_DESCRIPTOR(Name, handle)                                             \
+  cudnnStatus_t cudnnCreate##Name##Descriptor(cudnn##Name##Descriptor_t*(handle)) { \
+    return create<Name##s>(__func__, handle);                                       \
+  }                                                                                 \
+  cudnnStatus_t cudnnDestroy##Name##Descriptor(cudnn##Name##Descriptor_t handle) {  \
+    return destroy<Name##s>(__func__, handle);                                      \
   }
-GPUSIM_DESCRIPTOR(Tensor)
-GPUSIM_DESCRIPTOR(Filter)
-GPUSIM_DESCRIPTOR(Convolution)
-GPUSIM_DESCRIPTOR(Pooling)
-GPUSIM_DESCRIPTOR(Activation)
+GPUSIM_DESCRIPTOR(Tensor, tensorDesc)
+GPUSIM_DESCRIPTOR(Filter, filterDesc)
+GPUSIM_DESCRIPTOR(Convolution, convDesc)
+GPUSIM_DESCRIPTOR(Pooling, poolingDesc)
+GPUSIM_DESCRIPTOR(Activation, activationDesc)
 
 cudnnStatus_t cudnnSetTensor4dDescriptorEx(cudnnTensorDescriptor_t tensorDesc,
                                            cudnnDataType_t dataType, int n, int c, int h, int w,
