@@ -6,21 +6,10 @@
 #include <cstdlib>
 
 #include "data/pack.h"
+#include "engine/cache_folder.h"
 
 namespace dither {
 namespace {
-
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
-fs::path cache_folder() {
-  if (fs::path chosen = variable("DITHER_CACHE"); !chosen.empty()) return chosen;
-  if (const fs::path usual = variable("XDG_CACHE_HOME"); !usual.empty()) return usual / "dither";
-  require(!variable("HOME").empty(), "set DITHER_CACHE to a folder for the pack of this source");
-  return fs::path(variable("HOME")) / ".cache/dither";
-}
 
 // Each source has a folder, and the pack in it is named by the state of the source's files.
 fs::path place_of(const Shards& shards, const fs::path& label_file) {

@@ -24,7 +24,7 @@ Index more_checkpoints(const RunFolder& folder, const RunSettings& settings, Ind
   Index milestones = 0;
   Index others = start > 0 && held.empty() ? 1 : 0;  // a branch saves its start
   for (Index step = start + 1; step <= end; ++step) {
-    if (RunSettings::is_milestone(step)) {
+    if (RunSettings::is_milestone(step) || settings.fid_due(step)) {
       ++milestones;
     } else if (settings.checkpoint_due(step) || end - start >= kStepsOfALongRun) {
       ++others;

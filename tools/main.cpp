@@ -1,4 +1,6 @@
 // The command line: from words to a command and the values of its flags.
+#include <fmt/format.h>
+
 #include <CLI/CLI.hpp>
 #include <algorithm>
 
@@ -19,7 +21,14 @@ void add_options(CLI::App& app, Command& command, JobSettings& job, FlagValues& 
   app.footer("Example:\n  " + about.example);
   for (const Flag& flag : flags_of(command, job)) {
     const auto keep = [&given, name = flag.name](const std::string& text) { given[name] = text; };
-    if (flag.name == about.operand) {
+    if (flag.name == about.operand && flag.placeholder.ends_with("...")) {
+      const auto keep_all = [keep](const std::vector<std::string>& words) {
+        keep(fmt::to_string(fmt::join(words, std::string(1, '\0'))));
+      };
+      app.add_option_function<std::vector<std::string>>(flag.name, keep_all, flag.help)
+          ->type_name("PATH")
+          ->required();
+    } else if (flag.name == about.operand) {
       app.add_option_function<std::string>(flag.name, keep, flag.help)
           ->type_name(flag.placeholder)
           ->required();

@@ -68,7 +68,7 @@ fetch_libraries() {
 read -ra more_packages <<<"${DITHER_PACKAGES:-}"
 install_packages g++ cmake ninja-build pkg-config catch2 libcli11-dev libfmt-dev nlohmann-json3-dev \
   libopenblas-openmp-dev libturbojpeg0-dev libwebp-dev libexif-dev libstb-dev zlib1g-dev \
-  libarchive-dev libutf8proc-dev libxxhash-dev "${more_packages[@]}"
+  libarchive-dev libutf8proc-dev libxxhash-dev python3 "${more_packages[@]}"
 # Debian has no Apache Arrow, but its makers' wheel holds the C++ library.
 [[ ${DITHER_ARROW:-} == off ]] || fetch_wheels .cache/arrow --no-deps pyarrow==23.0.1
 

@@ -42,7 +42,8 @@ Index known_excess(const Launch& launch) {
   // The first step has no average to read, and each optimizer skips the other's rates.
   Index averages = 0;
   for (const Access& access : launch.accesses) {
-    if (access.tensor.buffer()->purpose == std::string_view("averaged weights")) averages += access.tensor.bytes();
+    if (access.tensor.buffer()->purpose == std::string_view("averaged weights"))
+      averages += access.tensor.bytes();
   }
   if (name == "adam") return -averages - 4;
   if (averages > 0 && name != "average") return -averages - 8;

@@ -34,7 +34,8 @@ bool near(double got, double expected) {
 TEST_CASE("bench step times the step and every launch of its plan", "[bench]") {
   const Scratch scratch;
   const Figures figures =
-      bench("step", "--muon --trace " + scratch / "trace.json" + " --out " + scratch / "out.json");
+      bench("step", "--muon --kernels portable --trace " + scratch / "trace.json" + " --out " +
+                        scratch / "out.json");
   CHECK(figures["least_ms"] <= figures["step_ms"]);
   CHECK(figures["step_ms"] <= figures["most_ms"]);
   CHECK(figures["step_ms"] > figures["gradients_ms"]);
@@ -42,10 +43,10 @@ TEST_CASE("bench step times the step and every launch of its plan", "[bench]") {
   CHECK(near(figures["images_per_second"], 2000 / figures["step_ms"].get<double>()));
   CHECK(Figures::parse(read_file(scratch / "out.json")) == figures);
 
-  const Figures plan = Figures::parse(
-      dither("plan",
-             "--heads 1 --layers 1 --image-size 32 --classes 10 --batch-size 2 --muon --json")
-          .output);
+  const Figures plan = Figures::parse(dither("plan",
+                                             "--heads 1 --layers 1 --image-size 32 --classes 10 "
+                                             "--batch-size 2 --muon --kernels portable --json")
+                                          .output);
   CHECK(plan["memory_bytes"] == figures["planned_memory_bytes"]);
   CHECK(near(figures["tflops_per_second"].get<double>() * figures["step_ms"].get<double>() * 1e9,
              plan["flops"]));

@@ -11,8 +11,8 @@ struct Machine : Workspace {
 
   std::string program() const { return *this / "dither"; }
   Outcome run(const std::string& words) const {
-    Outcome outcome = shell(fmt::format("XDG_CACHE_HOME='{}' '{}' {} --device cuda",
-                                        *this / "cache", program(), words));
+    Outcome outcome = shell(
+        fmt::format("DITHER_CACHE='{}' '{}' {} --device cuda", *this / "cache", program(), words));
     UNSCOPED_INFO(outcome.output);
     return outcome;
   }
@@ -32,7 +32,7 @@ struct Machine : Workspace {
   }
 
   fs::path cache_file(bool training) const {
-    for (const auto& file : fs::directory_iterator(*this / "cache/dither")) {
+    for (const auto& file : fs::directory_iterator(*this / "cache")) {
       if (Json::parse(read_file(file))["key"]["job"]["training"] == training) return file;
     }
     return "";

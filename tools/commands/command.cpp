@@ -8,7 +8,7 @@ std::vector<std::unique_ptr<Command>> all_commands() {
                           report_command, prepare_command, inspect_command, replay_command,
                           plan_command, check_command, bench_step_command, bench_optimizer_command,
                           bench_kernels_command, bench_data_command, bench_sample_command}) {
-    if (auto command = make()) commands.push_back(std::move(command));
+    commands.push_back(make());
   }
   return commands;
 }

@@ -42,6 +42,7 @@ TrainSettings checked_settings(FlagValues& values) {
   OptimizerConfig optimizer = settings.run.optimizer;
   optimizer.schedule.end_by_default_at(settings.run.steps);
   validate(optimizer);
+  if (settings.run.init.empty()) settings.run.evaluation.sampler.validate(settings.run.model);
   demanded_backend(settings.run.device);
   return settings;
 }

@@ -1,5 +1,6 @@
 #include "tools/tuning/cache.h"
 
+#include "engine/cache_folder.h"
 #include "kernels/core/card.h"
 #include "tools/cluster/team.h"
 
@@ -10,25 +11,21 @@ std::string digest(const std::string& bytes) {
   return fmt::format("{:016x}", std::hash<std::string>{}(bytes));
 }
 
-fs::path cache_folder() {
-  const char* chosen = std::getenv("XDG_CACHE_HOME");
-  if (chosen != nullptr && *chosen != '\0') return fs::path(chosen) / "dither";
-  const char* home = std::getenv("HOME");
-  return fs::path(home == nullptr ? "." : home) / ".cache/dither";
-}
-
 }  // namespace
 
 VerdictCache::VerdictCache(const Device& device, const TuningJob& job)
     : key_{{"card", device.name()},
            {"libraries", library_versions()},
            {"build", digest(read_file("/proc/self/exe"))},
-           {"job", job.to_json()}},
-      path_(cache_folder() / fmt::format("kernels-{}.json", digest(key_.dump()))) {}
+           {"job", job.to_json()}} {}
+
+fs::path VerdictCache::path() const {
+  return cache_folder() / fmt::format("kernels-{}.json", digest(key_.dump()));
+}
 
 std::optional<Verdicts> VerdictCache::load() const {
   try {
-    const Figures stored = Figures::parse(read_file(path_));
+    const Figures stored = Figures::parse(read_file(path()));
     if (stored.at("key") == key_) return stored.at("verdicts").get<Verdicts>();
   } catch (const std::exception&) {
     // The trials are simply run again.
@@ -38,8 +35,10 @@ std::optional<Verdicts> VerdictCache::load() const {
 
 void VerdictCache::save(const Verdicts& verdicts) const {
   try {
-    fs::create_directories(path_.parent_path());
-    write_file(path_, Figures{{"key", key_}, {"verdicts", verdicts}}.dump(1) + '\n');
+    fs::create_directories(path().parent_path());
+    write_file(path(), Figures{{"key", key_}, {"verdicts", verdicts}}.dump(1) + '\n');
+    announce("kernels: {} variants were tried; their times are in {}", verdicts.size(),
+             path().string());
   } catch (const std::exception& error) {
     announce("kernels: the trials will have to be repeated next time: {}", error.what());
   }

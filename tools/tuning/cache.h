@@ -1,4 +1,4 @@
-// Verdicts, kept for each build, card and job in $XDG_CACHE_HOME/dither, or else ~/.cache/dither.
+// Verdicts, kept for each build, card and job in the cache folder.
 #pragma once
 
 #include "engine/files.h"
@@ -10,7 +10,7 @@ class VerdictCache {
  public:
   VerdictCache(const Device& device, const TuningJob& job);
 
-  const fs::path& path() const { return path_; }
+  fs::path path() const;
   // Nothing, if the file is missing or damaged.
   std::optional<Verdicts> load() const;
   // Only warns if it cannot, as the run loses nothing by that.
@@ -18,7 +18,6 @@ class VerdictCache {
 
  private:
   Figures key_;
-  fs::path path_;
 };
 
 }  // namespace dither

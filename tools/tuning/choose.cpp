@@ -23,16 +23,14 @@ Verdicts verdicts_for(const Device& device, const DeviceSettings& settings, cons
     return *known;
   }
   announce("kernels: trying each variant on this card, once; --kernels portable skips that");
-  const Findings findings = try_in_children(job, std::chrono::seconds(settings.kernel_timeout));
-  if (findings.obstacle.empty()) {
-    cache.save(findings.verdicts);
-    announce("kernels: {} variants were tried; their times are in {}", findings.verdicts.size(),
-             cache.path().string());
+  const TrialOutcome trials = try_in_children(job, std::chrono::seconds(settings.kernel_timeout));
+  if (trials.obstacle.empty()) {
+    cache.save(trials.verdicts);
   } else {
     announce("kernels: the trials stopped, as {}; where none was tried, the portable ones run",
-             findings.obstacle);
+             trials.obstacle);
   }
-  return findings.verdicts;
+  return trials.verdicts;
 }
 
 Named choose_here(const Device& device, const DeviceSettings& settings, const TuningJob& job,

@@ -93,23 +93,23 @@ class Child {
 
 }  // namespace
 
-Findings try_in_children(const TuningJob& job, std::chrono::seconds limit) {
-  Findings findings;
+TrialOutcome try_in_children(const TuningJob& job, std::chrono::seconds limit) {
+  TrialOutcome trials;
   while (true) {
-    Child child({{"job", job.to_json()}, {"verdicts", findings.verdicts}});
+    Child child({{"job", job.to_json()}, {"verdicts", trials.verdicts}});
     Verdict last{.outcome = kPreparing};
     while (const std::optional<std::string> line = child.next_line(limit)) {
       // A library may log to stdout too.
       if (!line->starts_with("{\"choice\"")) continue;
       last = Figures::parse(*line);
-      if (last.outcome != kTrying && last.outcome != kPreparing) findings.verdicts.push_back(last);
+      if (last.outcome != kTrying && last.outcome != kPreparing) trials.verdicts.push_back(last);
     }
     const std::string trouble = child.trouble(limit);
     if (last.outcome == kTrying) {
-      findings.verdicts.push_back({last.choice, last.variant, trouble});
+      trials.verdicts.push_back({last.choice, last.variant, trouble});
     } else if (last.outcome == kPreparing || last.right()) {
-      if (!trouble.empty()) findings.obstacle = "their process " + trouble;
-      return findings;
+      if (!trouble.empty()) trials.obstacle = "their process " + trouble;
+      return trials;
     }
   }
 }

@@ -7,12 +7,12 @@
 
 namespace dither {
 
-struct Findings {
+struct TrialOutcome {
   Verdicts verdicts;
   std::string obstacle;  // why the trials ended early, if they did; no variant is to blame for it
 };
 
 // `limit` is for each variant.
-Findings try_in_children(const TuningJob& job, std::chrono::seconds limit);
+TrialOutcome try_in_children(const TuningJob& job, std::chrono::seconds limit);
 
 }  // namespace dither
