@@ -10,7 +10,8 @@ enum class Schedule {
   // Tiles of 128 columns. Each warpgroup takes every other tile, so one's epilogue runs behind the
   // other's main loop.
   turns,
-  // Tiles of 256 columns, which both warpgroups share. It loads a quarter less for each product, and
+  // Tiles of 256 columns, which both warpgroups share. It loads a quarter less for each product,
+  // and
   // its tensor cores wait during the epilogue.
   wide,
 };

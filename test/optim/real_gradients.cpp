@@ -13,7 +13,8 @@ namespace {
 std::vector<Array> gradients_after_training() {
   const std::unique_ptr<Device> cpu = open_cpu();
   StepSettings settings;
-  settings.model = {.heads = 1, .head_dim = 64, .layers = 1, .image_size = 16, .patch_size = 4, .classes = 4};
+  settings.model = {
+      .heads = 1, .head_dim = 64, .layers = 1, .image_size = 16, .patch_size = 4, .classes = 4};
   settings.optimizer.muon = true;
   settings.batch_size = 16;
   Trainer trainer(*cpu, settings);
@@ -31,7 +32,8 @@ std::vector<Array> gradients_after_training() {
     trainer.start_step();
     losses.push_back(trainer.finish_step().loss);
   }
-  REQUIRE(std::reduce(losses.end() - 20, losses.end()) < 0.8 * std::reduce(losses.begin(), losses.begin() + 20));
+  REQUIRE(std::reduce(losses.end() - 20, losses.end()) <
+          0.8 * std::reduce(losses.begin(), losses.begin() + 20));
 
   std::vector<Array> gradients;
   for (const Weight& weight : parameters.weights()) {
@@ -67,7 +69,8 @@ std::vector<double> singular_values(Array x) {
 // As the gram-newton-schulz package rounds: to bf16 at both ends, and to fp16 after each product.
 Array in_published_arithmetic(const Array& u) {
   if (u.rows > u.cols) return transposed(in_published_arithmetic(transposed(u)));
-  const auto product = [](double alpha, const Array& a, const Array& b, double beta, const Array& c) {
+  const auto product = [](double alpha, const Array& a, const Array& b, double beta,
+                          const Array& c) {
     return rounded(mix(alpha, times(a, b), beta, c), DType::f16);
   };
   const Array unit = tabulate({1, u.rows, u.rows}, [](Index, Index r, Index c) { return r == c; });
@@ -91,7 +94,8 @@ Array in_published_arithmetic(const Array& u) {
   return rounded(x, DType::bf16);
 }
 
-TEST_CASE("on real gradients, singular values are as near to double's as the published trainer's", "[optim]") {
+TEST_CASE("on real gradients, singular values are as near to double's as the published trainer's",
+          "[optim]") {
   for (const Array& gradient : gradients_after_training()) {
     const std::vector<double> before = singular_values(gradient);
     CHECK(before.back() > 30 * before.front());

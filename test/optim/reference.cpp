@@ -41,7 +41,8 @@ double frobenius(const Array& x) {
 Array rounded(Array x, DType dtype) {
   const int least_exponent = dtype == DType::f16 ? -14 : -126;
   for (double& value : x.values) {
-    const double step = std::ldexp(2 * unit_roundoff(dtype), std::max(std::ilogb(value), least_exponent));
+    const double step =
+        std::ldexp(2 * unit_roundoff(dtype), std::max(std::ilogb(value), least_exponent));
     value = std::nearbyint(value / step) * step;
   }
   return x;
