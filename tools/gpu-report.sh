@@ -90,8 +90,6 @@ choose_line() {
   compare=("${python[@]}" "$bundle/baseline" compare --dither "${dither[*]@Q}" --dither-device cuda
     --device "$baseline_device" "--flags=${toy[*]} ${few[*]}" --out "$figures")
   [[ $1 != *all-gpus ]] || common+=(--gpus "$gpus")
-  # Interpreting Muon's own products so many times would take minutes.
-  [[ -z $rehearse || $1 != optimizer* ]] || common+=(--kernels portable)
   case $1 in
     check) line=("${dither[@]}" check "${common[@]}") ;;
     step-*-adam) line=("${dither[@]}" bench step "${common[@]}" "${few[@]}") ;;

@@ -79,7 +79,12 @@ TEST_CASE("bench optimizer sets three optimizers side by side", "[bench]") {
     CHECK(muon["polar_distance"] < 0.15);
   }
   CHECK(gram["flops"] < plain["flops"]);
-  CHECK(figures["muon_gram_variants"].back()["variant"] == (on_cuda() ? "ampere" : "cpu"));
+  if (on_cuda()) {
+    const Figures own =
+        bench("optimizer", "--shapes 20x100 --kernels ampere")["muon_gram_variants"];
+    CHECK(own.at(0)["variant"] == "ampere");
+    CHECK(own.at(0)["launches"] < gram["launches"]);
+  }
 
   REQUIRE(figures["steps"].size() == 12);
   const Figures& last = figures["steps"].back();

@@ -104,8 +104,11 @@ class BenchOptimizer final : public Command {
 
   void compare_variants(const std::string& name, const WeightMaker& weights,
                         const OptimizerConfig& config) {
-    Variations variations(family_at_hand(*device_, settings_.device),
-                          settings_.device.forced_family());
+    // Interpreting them all takes minutes, for times that mean nothing.
+    const Family at_hand = family_at_hand(*device_, settings_.device);
+    Variations variations(at_hand, simulated(*device_)
+                                       ? untried_kernels(settings_.device, at_hand).family
+                                       : settings_.device.forced_family());
     for (const Variation& variation : variations.of(*device_, updating(weights, config))) {
       const UpdateCost cost =
           measure_update(*device_, weights, config, variation.kernels, repeats_);
