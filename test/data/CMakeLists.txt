@@ -3,7 +3,8 @@
 file(GLOB library CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/data/*.cpp)
 file(GLOB tests CONFIGURE_DEPENDS *.cpp)
 list(FILTER tests EXCLUDE REGEX "/commands\\.cpp$")
-set(below engine/files.cpp engine/safetensors.cpp kernels/core/check.cpp test/support/scratch.cpp)
+set(below engine/cache_folder.cpp engine/files.cpp engine/safetensors.cpp kernels/core/check.cpp
+  test/support/scratch.cpp)
 list(TRANSFORM below PREPEND ${PROJECT_SOURCE_DIR}/)
 set_source_files_properties(${library} PROPERTIES UNITY_GROUP library)
 set_source_files_properties(${tests} PROPERTIES UNITY_GROUP tests)
