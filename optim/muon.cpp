@@ -16,6 +16,27 @@ namespace {
 // clusters two tiles.
 constexpr Index kValuesInL2 = 6 << 20;
 
+// Binds a product for our own kernels. The last goes straight into the weights.
+struct OwnProduct {
+  PolarStep step;
+  GroupUpdate group;
+  bool last;
+
+  kernels::PolarProduct operator()(Binder& b) const {
+    kernels::PolarProduct product{b.read(step.a), b.read(step.b), b.read(step.addend),
+                                  step.options};
+    if (last) {
+      product.weights = group.bind_weights(b);
+      product.scale = group.rate_factor;
+    } else {
+      product.result = b.write(step.result);
+      product.shifted = b.write(step.shifted);
+      product.shift = step.shift;
+    }
+    return product;
+  }
+};
+
 // A group's iteration, before any of it is launched.
 class Orthogonalisation {
  public:
@@ -78,21 +99,8 @@ class Orthogonalisation {
     }
   }
 
-  // The last product goes straight into the weights.
-  std::function<kernels::PolarProduct(Binder&)> binder(Index number) const {
-    return [step = steps_[number], g = group_, last = number + 1 == products()](Binder& b) {
-      kernels::PolarProduct product{b.read(step.a), b.read(step.b), b.read(step.addend),
-                                    step.options};
-      if (last) {
-        product.weights = g.bind_weights(b);
-        product.scale = g.rate_factor;
-      } else {
-        product.result = b.write(step.result);
-        product.shifted = b.write(step.shifted);
-        product.shift = step.shift;
-      }
-      return product;
-    };
+  OwnProduct binder(Index number) const {
+    return {steps_[number], group_, number + 1 == products()};
   }
 
  private:
@@ -132,7 +140,7 @@ void trace_group(Program& program, const OptimizerConfig& config, const GroupUpd
 }
 
 void trace_chains(Program& program, const std::vector<Orthogonalisation>& all) {
-  std::vector<std::vector<std::function<kernels::PolarProduct(Binder&)>>> binders;
+  std::vector<std::vector<OwnProduct>> binders;
   for (const Orthogonalisation& one : all) {
     one.begin();
     binders.emplace_back();

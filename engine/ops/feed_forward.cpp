@@ -64,7 +64,7 @@ Projection feed_forward(const Var& x, const Weight& in, const Weight& out) {
   Variants variants = with_hopper_gemm(
       [&] { result = project(swiglu(linear(x, in)), out); },
       [&](kernels::Schedule schedule) { result = fused_feed_forward(x, in, out, schedule); });
-  if (in.rows % (2 * kernels::Tiling::kStep) != 0) variants.resize(1);
+  if (in.rows / 2 % kernels::Tiling::kStep != 0) variants.resize(1);
   x.tape().program().choose(choice_name("swiglu", x.value(), in.rows), variants);
   return result;
 }

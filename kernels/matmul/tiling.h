@@ -42,7 +42,8 @@ struct Tiling {
     return 2.0 * kRows * cols_of(schedule) * kStep * static_cast<double>(tiles() * steps());
   }
   double needed_flops() const {
-    return 2 * static_cast<double>(result.elements() / parts) * static_cast<double>(depth);
+    const Index sums = result.elements() / parts;
+    return 2 * static_cast<double>(sums) * static_cast<double>(depth);
   }
 };
 

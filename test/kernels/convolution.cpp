@@ -59,7 +59,7 @@ TEST_CASE("pools leave the padding out", "[kernels]") {
   const Array expected =
       tabulate({2, 3, window.places(kMap).area()}, [&](Index image, Index channel, Index place) {
         const std::map<Index, double> values = seen(x, image, channel, window, place);
-        double most = -INFINITY, sum = 0;
+        double most = -HUGE_VAL, sum = 0;
         for (const auto& item : values) {
           most = std::max(most, item.second);
           sum += item.second;

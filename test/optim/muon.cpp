@@ -97,7 +97,7 @@ TEST_CASE("Muon with all of its options", "[optim]") {
   Array weight(shape), m(shape), average(shape);
   for (int step = 1; step <= 2; ++step) {
     const Array easy = easy_gradient(shape, spec.chunks, step);
-    const Array raw = mix(step * step, easy, 0, easy);
+    Array raw = mix(step * step, easy, 0, easy);
     bench.step(step, [&](int) { return raw; });
     const Array g = mix(1 / (std::sqrt(3) * frobenius(raw)), raw, 0, raw);
     m = mix(0.5, m, 1, g);
@@ -189,6 +189,7 @@ TEST_CASE("Muon stays finite and bounded on hard gradients", "[optim]") {
   for (const double size : usual ? std::vector{0.0, 1e-12, 1.0, 1e6} : std::vector{1.0}) {
     const auto gradient = [&](int layer) { return mix(size, shapes[layer], 0, shapes[layer]); };
     std::vector<Array> expected;
+    expected.reserve(shapes.size());
     for (const Array& shape : shapes) {
       expected.push_back(reference_newton_schulz(mix(1.95 * size, shape, 0, shape), steps));
     }
