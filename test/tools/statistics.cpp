@@ -1,3 +1,5 @@
+#include <omp.h>
+
 #include "test/support/rig.h"
 #include "test/support/scratch.h"
 #include "tools/evaluation/images.h"
@@ -52,6 +54,19 @@ TEST_CASE("the Fréchet distance has its closed forms, at any rank", "[host]") {
   CHECK(frechet_distance(constant, constant) == 0);
   CHECK(frechet_distance(constant, one) == 1 + 5);
   CHECK(error_of([] { statistics_of(Array({1, 1, 2})); }).find("at least 2") != std::string::npos);
+}
+
+TEST_CASE("the Fréchet distance has the same bits on any number of threads", "[host]") {
+  const auto distance = [](int threads) {
+    const int usual = omp_get_max_threads();
+    omp_set_num_threads(threads);
+    const double found = frechet_distance(statistics_of(normals({1, 300, 500}, 1, DType::f32)),
+                                          statistics_of(normals({1, 700, 500}, 2, DType::f32)));
+    CHECK(omp_get_max_threads() == threads);
+    omp_set_num_threads(usual);
+    return found;
+  };
+  CHECK(distance(1) == distance(GENERATE(2, 3)));
 }
 
 TEST_CASE("an .npz file gives back its images, or says what is wrong with it", "[host]") {

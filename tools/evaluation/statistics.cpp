@@ -1,6 +1,7 @@
 #include "tools/evaluation/statistics.h"
 
 #include <cblas.h>
+#include <omp.h>
 
 #include <algorithm>
 #include <numeric>
@@ -22,6 +23,17 @@ namespace dither {
 namespace {
 
 constexpr std::size_t kRowsAtOnce = 256;
+
+// OpenBLAS sums in another order on more threads, and their number follows that of the ranks.
+class OneThread {
+ public:
+  OneThread() { omp_set_num_threads(1); }
+  OneThread(const OneThread&) = delete;
+  ~OneThread() { omp_set_num_threads(usual_); }
+
+ private:
+  int usual_ = omp_get_max_threads();
+};
 
 // The rows of F, where Fᵀ F is the covariance: as many as its rank. By Cholesky with pivots.
 std::vector<double> factor_of(const Statistics& statistics) {
@@ -52,6 +64,7 @@ double sum_of_singular_values(std::vector<double> by_columns, int rows, int cols
 // The eigenvalues of Σ₁Σ₂ are the squares of the singular values of F₁ F₂ᵀ. Going by those, no root
 // is taken of a value that rounding has made negative.
 double trace_of_root(const Statistics& one, const Statistics& other) {
+  const OneThread fixed_order;
   const auto n = static_cast<int>(one.mean.size());
   const std::vector<double> a = factor_of(one), b = factor_of(other);
   const auto rows = static_cast<int>(a.size() / n), cols = static_cast<int>(b.size() / n);
@@ -76,6 +89,7 @@ void FeatureSums::add(std::span<const float> features) {
 }
 
 void FeatureSums::flush() {
+  const OneThread fixed_order;
   const auto n = static_cast<int>(origin_.size());
   cblas_dsyrk(CblasRowMajor, CblasLower, CblasTrans, n, static_cast<int>(waiting_.size() / n), 1,
               waiting_.data(), n, 1, products_.data(), n);
