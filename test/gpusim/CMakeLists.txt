@@ -31,8 +31,11 @@ add_stand_in(cuda driver/exports.cpp)
 set_target_properties(gpusim_cuda PROPERTIES SOVERSION 1)
 target_link_libraries(gpusim_cuda PRIVATE gpusim_cudart)
 
+add_library(gpusim_gemm OBJECT blas/gemm.cpp)
+target_link_libraries(gpusim_gemm PRIVATE gpusim_options PUBLIC Dither::blas)
+
 add_stand_in(cublasLt cublaslt/descriptors.cpp cublaslt/matmul.cpp cublaslt/product.cpp)
-target_link_libraries(gpusim_cublasLt PRIVATE gpusim_cudart Dither::blas)
+target_link_libraries(gpusim_cublasLt PRIVATE gpusim_cudart gpusim_gemm)
 
 add_stand_in(nccl nccl/collectives.cpp nccl/communicator.cpp nccl/exchange.cpp)
 set_target_properties(gpusim_nccl PROPERTIES SOVERSION 2)
@@ -48,7 +51,7 @@ if(TARGET dither_convolution)
   add_stand_in(cudnn cudnn/descriptors.cpp cudnn/layers.cpp)
   set_target_properties(gpusim_cudnn PROPERTIES SOVERSION 9)
   target_include_directories(gpusim_cudnn SYSTEM PRIVATE ${DITHER_CUDNN_HEADERS})
-  target_link_libraries(gpusim_cudnn PRIVATE gpusim_cudart Dither::blas)
+  target_link_libraries(gpusim_cudnn PRIVATE gpusim_cudart gpusim_gemm)
   add_dependencies(gpusim gpusim_cudnn)
 endif()
 

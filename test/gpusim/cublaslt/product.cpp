@@ -1,9 +1,8 @@
 #include "test/gpusim/cublaslt/product.h"
 
-#include <cblas.h>
-
 #include <vector>
 
+#include "test/gpusim/blas/gemm.h"
 #include "test/gpusim/core/floats.h"
 #include "test/gpusim/hazards/job.h"
 
@@ -75,16 +74,18 @@ void multiply(const Product& product) {
   std::vector<float> dense_a = dense_storage(a);
   std::vector<float> dense_b = dense_storage(b);
   std::vector<float> dense_d = dense_storage(d);
-  const auto transposition = [](bool transposes) { return transposes ? CblasTrans : CblasNoTrans; };
-  const auto rows = [](const Matrix& matrix) { return static_cast<int>(matrix.layout.rows); };
   for (int batch = 0; batch < d.layout.batches; ++batch) {
     read(job, a, batch, dense_a.data());
     read(job, b, batch, dense_b.data());
     if (beta != 0) read(job, c, batch, dense_d.data());
-    cblas_sgemm(CblasColMajor, transposition(operation.transposes_a),
-                transposition(operation.transposes_b), rows(d), static_cast<int>(d.layout.columns),
-                static_cast<int>(product.depth()), alpha, dense_a.data(), rows(a), dense_b.data(),
-                rows(b), beta, dense_d.data(), rows(d));
+    gemm({.rows = d.layout.rows,
+          .columns = d.layout.columns,
+          .depth = product.depth(),
+          .a = {dense_a.data(), operation.transposes_a},
+          .b = {dense_b.data(), operation.transposes_b},
+          .d = dense_d.data(),
+          .alpha = alpha,
+          .beta = beta});
     write(job, d, batch, dense_d.data());
   }
   const uint64_t flops = 2 * d.layout.rows * d.layout.columns * product.depth() * d.layout.batches;

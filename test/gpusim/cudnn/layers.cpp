@@ -1,11 +1,10 @@
 // cuDNN's forward layers: each is checked, queued, and later computed an image at a time.
-#include <cblas.h>
-
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <vector>
 
+#include "test/gpusim/blas/gemm.h"
 #include "test/gpusim/cudart/stream.h"
 #include "test/gpusim/cudnn/descriptors.h"
 #include "test/gpusim/hazards/job.h"
@@ -125,17 +124,20 @@ cudnnStatus_t cudnnConvolutionForward(cudnnHandle_t handle, const void* alpha,
     require_apart(in, out);
     require_apart(filters, out);
     queue(handle, "cudnnConvolutionForward", in.sides[0], [=](Job& job, int64_t image) {
-      const auto depth = static_cast<int>(filters.image_values());
-      const auto places = static_cast<int>(out.sides[2] * out.sides[3]);
-      std::vector<float> patches(int64_t{places} * depth);
+      const int64_t depth = filters.image_values();
+      const int64_t places = out.sides[2] * out.sides[3];
+      std::vector<float> patches(places * depth);
       for_each_window(in, in.read(job, image), out, [&](auto c, auto map, auto p, auto q) {
         float* patch =
             &patches[(p * out.sides[3] + q) * depth + c * window.size[0] * window.size[1]];
         window.look(in, map, p, q, [&](int64_t i, float value) { patch[i] = value; });
       });
-      cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasTrans, static_cast<int>(out.sides[1]), places,
-                  depth, 1, filters.read(job, 0, filters.sides[0]), depth, patches.data(), depth, 0,
-                  out.write(job, image), places);
+      gemm({.rows = places,
+            .columns = out.sides[1],
+            .depth = depth,
+            .a = {.values = patches.data(), .transposed = true},
+            .b = {filters.read(job, 0, filters.sides[0])},
+            .d = out.write(job, image)});
     });
   });
 }

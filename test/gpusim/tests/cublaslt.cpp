@@ -2,8 +2,10 @@
 #include <cublasLt.h>
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
+#include <omp.h>
 
 #include <array>
+#include <cmath>
 #include <utility>
 
 #include "test/gpusim/tests/support.h"
@@ -154,6 +156,69 @@ TEST_CASE("products are right, in place and out of place", "[cublaslt]") {
   check_product<__nv_bfloat16, float>(transpose_a, transpose_b);
   check_product<__half, __half>(transpose_a, transpose_b);
   check_product<__half, float>(transpose_a, transpose_b);
+}
+
+// D = 2 op(A) op(B) - C in f32, with A, B and C each the start of `values`.
+struct DenseProblem {
+  static constexpr int kDepth = 600;
+
+  std::vector<float> solve(const std::vector<float>& values) const {
+    const Buffer<float> in(values), out(size_t{1} * rows * columns);
+    const Buffer<std::byte> workspace(kWorkspaceBytes);
+    const auto dense = [](const Buffer<float>& buffer, int height, int width, bool transposed) {
+      if (transposed) std::swap(height, width);
+      return Operand{buffer.get(), CUDA_R_32F, height, width, height, 1};
+    };
+    const cublasOperation_t form = transposes ? CUBLAS_OP_T : CUBLAS_OP_N;
+    const Call call{.a = dense(in, rows, kDepth, transposes),
+                    .b = dense(in, kDepth, columns, transposes),
+                    .c = dense(in, rows, columns, false),
+                    .d = dense(out, rows, columns, false),
+                    .workspace = workspace.get(),
+                    .transposes = {form, form},
+                    .beta = -1};
+    REQUIRE(call.run() == CUBLAS_STATUS_SUCCESS);
+    return out.read();
+  }
+
+  int rows, columns;
+  bool transposes;
+};
+
+TEST_CASE("a product's bits do not depend on the host's threads", "[cublaslt]") {
+  // The stand-in does the first size in one piece, and the second in several.
+  const int rows = GENERATE(150, 555);
+  const DenseProblem problem{rows, rows / 2, GENERATE(false, true)};
+  const auto values =
+      tabulate(rows * DenseProblem::kDepth, [](int i) { return std::sin(static_cast<float>(i)); });
+  const int usual = omp_get_max_threads();
+  const std::vector<float> expected = problem.solve(values);
+  for (const int threads : {1, 2, 3, 5}) {
+    omp_set_num_threads(threads);
+    const bool same = problem.solve(values) == expected;
+    CAPTURE(rows, threads);
+    CHECK(same);
+    CHECK(omp_get_max_threads() == threads);
+  }
+  omp_set_num_threads(usual);
+}
+
+TEST_CASE("a product in several pieces is right", "[cublaslt]") {
+  constexpr int kDepth = DenseProblem::kDepth;
+  const DenseProblem problem{555, 277, GENERATE(false, true)};
+  const auto values = tabulate(problem.rows * kDepth, [](int i) { return value_at(i % 101); });
+  const auto at = [&](int row, int column, int height, int width) {
+    return values[problem.transposes ? row * width + column : column * height + row];
+  };
+  const bool right = problem.solve(values) == tabulate(problem.rows * problem.columns, [&](int n) {
+                       float sum = 0;
+                       for (int k = 0; k < kDepth; ++k) {
+                         sum += at(n % problem.rows, k, problem.rows, kDepth) *
+                                at(k, n / problem.rows, kDepth, problem.columns);
+                       }
+                       return 2 * sum - values[n];
+                     });
+  CHECK(right);
 }
 
 TEST_CASE_METHOD(Bf16Problem, "a graph bakes in alpha, and beta 0 ignores C", "[cublaslt]") {
