@@ -42,7 +42,7 @@ set_target_properties(gpusim_nccl PROPERTIES SOVERSION 2)
 target_include_directories(gpusim_nccl SYSTEM PRIVATE ${DITHER_NCCL_HEADERS})
 target_link_libraries(gpusim_nccl PRIVATE gpusim_cudart)
 
-add_executable(gpusim launcher.cpp core/arch.cpp core/fail.cpp core/settings.cpp core/stats.cpp)
+add_executable(gpusim launcher.cpp core/fail.cpp core/settings.cpp core/stats.cpp)
 target_include_directories(gpusim PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(gpusim PRIVATE fmt::fmt)
 add_dependencies(gpusim gpusim_cuda gpusim_cudart gpusim_cublasLt gpusim_nccl)

@@ -2,14 +2,13 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
-#include <map>
 #include <string>
 
-#include "test/gpusim/core/arch.h"
 #include "test/gpusim/core/fail.h"
 #include "test/gpusim/core/settings.h"
 #include "test/gpusim/core/stats.h"
@@ -17,6 +16,7 @@
 namespace {
 
 using gpusim::fail;
+using gpusim::variable_for;
 
 constexpr const char* kUsage = R"(Usage: gpusim [OPTION]... COMMAND...
 
@@ -49,19 +49,7 @@ std::filesystem::path find_stand_ins() {
 
 // Options end at the command, whose own are left alone. Returns the command.
 char** apply_options(char** arguments) {
-  struct Setting {
-    const char* variable;
-    std::string value;
-  };
-  std::map<std::string_view, Setting> settings{
-      {"--arch", {gpusim::kArchVariable, std::string(gpusim::kArchs.front().name)}},
-      {"--gpus", {gpusim::kGpusVariable, "1"}},
-      {"--multiprocessors", {gpusim::kMultiprocessorsVariable, ""}},
-      {"--name-suffix", {gpusim::kSuffixVariable, ""}},
-      {"--copies", {gpusim::kCopiesVariable, "lazy"}},
-      {"--seed", {gpusim::kSeedVariable, "0"}},
-      {"--shared-base", {gpusim::kSharedBaseVariable, "1024"}},
-      {"--stats", {gpusim::kStatsVariable, ""}}};
+  for (const std::string_view name : gpusim::kOptions) unsetenv(variable_for(name).c_str());
   while (*arguments && **arguments == '-') {
     const std::string_view option = *arguments++;
     if (option == "--") break;
@@ -70,22 +58,16 @@ char** apply_options(char** arguments) {
       std::exit(EXIT_SUCCESS);
     }
     const size_t equals = option.find('=');
-    const auto setting = settings.find(option.substr(0, equals));
-    if (setting == settings.end() || (equals == std::string_view::npos && !*arguments)) {
+    const std::string_view name = option.substr(0, equals);
+    const bool joined = equals != std::string_view::npos;
+    if (std::ranges::count(gpusim::kOptions, name) == 0 || (!joined && !*arguments)) {
       fail(fmt::format("unknown or incomplete option {}\n{}", option, kUsage));
     }
-    setting->second.value =
-        equals == std::string_view::npos ? *arguments++ : option.substr(equals + 1);
+    std::string value(joined ? option.substr(equals + 1) : *arguments++);
+    // The command may change its directory.
+    if (name == "--stats" && !value.empty()) value = std::filesystem::absolute(value);
+    setenv(variable_for(name).c_str(), value.c_str(), 1);
   }
-  // The command may change its directory.
-  std::string& stats = settings.at("--stats").value;
-  if (!stats.empty()) stats = std::filesystem::absolute(stats);
-  for (const auto& [name, setting] : settings) setenv(setting.variable, setting.value.c_str(), 1);
-  // These refuse a bad value now.
-  gpusim::arch();
-  gpusim::gpu_count();
-  gpusim::multiprocessor_count();
-  if (!gpusim::settings().stats_path.empty()) gpusim::create_stats_file();
   return arguments;
 }
 
@@ -93,6 +75,8 @@ char** apply_options(char** arguments) {
 
 int main(int, char** argv) {
   char** command = apply_options(argv + 1);
+  // This also refuses bad values before the command starts.
+  if (!gpusim::settings().stats_path.empty()) gpusim::create_stats_file();
   if (!*command) fail(fmt::format("no command was given\n{}", kUsage));
 
   std::string path = find_stand_ins();

@@ -16,14 +16,8 @@ struct Arch {
   bool hopper() const { return capability == 90; }
 };
 
-inline constexpr std::array kArchs = {Arch{"sm_80", 80, 108, 163 << 10},
-                                      Arch{"sm_90", 90, 132, 227 << 10}};
-
-// How the launcher tells the stand-ins.
-inline constexpr const char* kSuffixVariable = "GPUSIM_NAME_SUFFIX";
-inline constexpr const char* kMultiprocessorsVariable = "GPUSIM_MULTIPROCESSORS";
-inline constexpr const char* kArchVariable = "GPUSIM_ARCH";
-inline constexpr const char* kGpusVariable = "GPUSIM_GPUS";
+inline constexpr Arch kAmpere{"sm_80", 80, 108, 163 << 10};
+inline constexpr Arch kHopper{"sm_90", 90, 132, 227 << 10};
 
 inline constexpr int kDefaultSharedBytes = 48 << 10;
 inline constexpr int kMaxBlockThreads = 1024;
@@ -35,11 +29,7 @@ inline constexpr int kResidentThreads = 2048;
 inline constexpr int kBlockRegisters = 64 << 10;
 inline constexpr int kPortableClusterBlocks = 8;
 inline constexpr int kMaxClusterBlocks = 16;
+inline constexpr int kMaxGpus = 64;
 inline constexpr size_t kDeviceBytes = size_t{80} << 30;
-
-const Arch& arch();
-int gpu_count();
-// The architecture's, or fewer, so that a persistent kernel's loop turns on a small input.
-int multiprocessor_count();
 
 }  // namespace gpusim

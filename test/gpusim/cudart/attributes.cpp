@@ -1,7 +1,7 @@
 // What a program can ask and choose about a kernel.
 #include <algorithm>
 
-#include "test/gpusim/core/arch.h"
+#include "test/gpusim/core/settings.h"
 #include "test/gpusim/cudart/api.h"
 #include "test/gpusim/cudart/registry.h"
 

@@ -5,8 +5,8 @@
 #include <numeric>
 #include <sstream>
 
-#include "test/gpusim/core/arch.h"
 #include "test/gpusim/core/heap.h"
+#include "test/gpusim/core/settings.h"
 #include "test/gpusim/cudart/stream.h"
 
 namespace gpusim {
@@ -16,13 +16,13 @@ int current_device = 0;
 
 // CUDA_VISIBLE_DEVICES counts up to its first entry that is no GPU's number.
 std::vector<int> visible_devices() {
-  std::vector<int> numbers(gpu_count());
+  std::vector<int> numbers(settings().gpus);
   std::iota(numbers.begin(), numbers.end(), 0);
   const char* chosen = std::getenv("CUDA_VISIBLE_DEVICES");
   if (!chosen) return numbers;
   numbers.clear();
   std::istringstream list(chosen);
-  for (int number = 0; list >> number && number >= 0 && number < gpu_count(); list.ignore())
+  for (int number = 0; list >> number && number >= 0 && number < settings().gpus; list.ignore())
     numbers.push_back(number);
   return numbers;
 }
@@ -34,11 +34,10 @@ void require_device(int device) {
 
 cudaDeviceProp properties() {
   cudaDeviceProp device{};
-  const char* suffix = std::getenv(kSuffixVariable);
-  std::snprintf(device.name, sizeof device.name, "gpusim%s", suffix ? suffix : "");
+  std::snprintf(device.name, sizeof device.name, "gpusim%s", settings().name_suffix.c_str());
   device.major = arch().capability / 10;
   device.minor = arch().capability % 10;
-  device.multiProcessorCount = multiprocessor_count();
+  device.multiProcessorCount = settings().multiprocessors;
   device.totalGlobalMem = kDeviceBytes;
   device.l2CacheSize = 40 << 20;
   device.warpSize = 32;

@@ -2,8 +2,8 @@
 
 #include <cstring>
 
-#include "test/gpusim/core/arch.h"
 #include "test/gpusim/core/heap.h"
+#include "test/gpusim/core/settings.h"
 #include "test/gpusim/cudart/api.h"
 #include "test/gpusim/machine/tensor_map.h"
 

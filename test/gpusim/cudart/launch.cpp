@@ -1,7 +1,7 @@
 // Launching kernels, within the limits of the device and of each kernel's own bounds.
 #include <cstring>
 
-#include "test/gpusim/core/arch.h"
+#include "test/gpusim/core/settings.h"
 #include "test/gpusim/cudart/registry.h"
 #include "test/gpusim/cudart/stream.h"
 #include "test/gpusim/machine/scheduler.h"

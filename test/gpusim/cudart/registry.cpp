@@ -2,7 +2,7 @@
 
 #include <list>
 
-#include "test/gpusim/core/arch.h"
+#include "test/gpusim/core/settings.h"
 #include "test/gpusim/cudart/api.h"
 #include "test/gpusim/instructions/families.h"
 #include "test/gpusim/ptx/fatbin.h"

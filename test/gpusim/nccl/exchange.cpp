@@ -9,15 +9,16 @@
 #include <atomic>
 #include <cstring>
 
+#include "test/gpusim/core/arch.h"
 #include "test/gpusim/core/fail.h"
 
 namespace gpusim {
 
 struct Exchange::Shared {
-  std::array<std::atomic<uint64_t>, kMostRanks> posts;
+  std::array<std::atomic<uint64_t>, kMaxGpus> posts;
   // Two sets take turns: a rank can be one post ahead of another that is still reading, but not
   // two.
-  std::array<std::array<std::array<std::byte, kSlotBytes>, kMostRanks>, 2> slots;
+  std::array<std::array<std::array<std::byte, kSlotBytes>, kMaxGpus>, 2> slots;
 };
 
 ncclUniqueId Exchange::create() {
@@ -29,7 +30,7 @@ ncclUniqueId Exchange::create() {
 }
 
 Exchange::Exchange(const ncclUniqueId& id, int rank, int ranks) : rank_(rank), ranks_(ranks) {
-  require(0 <= rank && rank < ranks && ranks <= kMostRanks, ncclInvalidArgument,
+  require(0 <= rank && rank < ranks && ranks <= kMaxGpus, ncclInvalidArgument,
           "rank {} of {} is out of range", rank, ranks);
   const std::string path(id.internal, strnlen(id.internal, sizeof id.internal));
   const int file = open(path.c_str(), O_RDWR);

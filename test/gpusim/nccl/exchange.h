@@ -13,7 +13,6 @@ namespace gpusim {
 
 class Exchange {
  public:
-  static constexpr int kMostRanks = 64;
   static constexpr size_t kSlotBytes = 1 << 20;
 
   // The memory lives in the calling process, and no file outlasts that.

@@ -19,9 +19,11 @@ expect 7 "" "$gpusim" sh -c 'exit 7'
 expect 0 "x --help --arch" "$gpusim" echo x --help --arch
 expect 0 gpusim-libs:/kept env LD_LIBRARY_PATH=/kept "$gpusim" printenv LD_LIBRARY_PATH
 expect 0 sm_90 "$gpusim" --arch sm_90 printenv GPUSIM_ARCH
-expect 1 "unknown architecture" "$gpusim" --arch sm_70 true
+expect 1 "sm_80 or sm_90" "$gpusim" --arch sm_70 true
 expect 0 4 "$gpusim" --gpus=4 printenv GPUSIM_GPUS
-expect 1 "1 to 64 GPUs" "$gpusim" --gpus none true
+expect 1 "from 1 to 64" "$gpusim" --gpus none true
+expect 1 "from 2 to 108" "$gpusim" --multiprocessors 132 true
+expect 1 "" env GPUSIM_GPUS=4 "$gpusim" printenv GPUSIM_GPUS
 expect 1 "lazy or eager" "$gpusim" --copies soon true
 expect 1 "whole number" "$gpusim" --seed -1 true
 expect 1 "cannot write" "$gpusim" --stats no-such-folder/stats.json true
