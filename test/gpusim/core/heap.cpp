@@ -5,6 +5,7 @@
 
 #include "test/gpusim/core/arch.h"
 #include "test/gpusim/core/fail.h"
+#include "test/gpusim/core/immortal.h"
 
 namespace gpusim {
 
@@ -28,11 +29,7 @@ struct Heap {
   size_t device_bytes = 0;
 };
 
-// Never destroyed: the program's own static objects may free memory after ours have gone.
-Heap& state() {
-  static auto* heap = new Heap;
-  return *heap;
-}
+Heap& state() { return immortal<Heap>(); }
 
 }  // namespace
 

@@ -6,6 +6,8 @@
 
 #include <cerrno>
 #include <cstring>
+#include <iomanip>
+#include <sstream>
 
 #include "test/gpusim/core/fail.h"
 #include "test/gpusim/core/settings.h"
@@ -32,15 +34,6 @@ void append(std::string_view row, int flags) {
   close(file);
 }
 
-std::string escaped(std::string_view text) {
-  std::string result;
-  for (const char c : text) {
-    if (c == '"' || c == '\\') result += '\\';
-    result += c;
-  }
-  return result;
-}
-
 }  // namespace
 
 void Counts::operator+=(const Counts& more) {
@@ -57,15 +50,17 @@ void create_stats_file() { append("", O_TRUNC); }
 void add_stats_row(std::string_view kernel, uint64_t read_bytes, uint64_t written_bytes,
                    const Counts& counts) {
   if (settings().stats_path.empty()) return;
+  std::ostringstream name;
+  name << std::quoted(kernel);
   const double efficiency = counts.sector_bytes == 0 ? 1
                                                      : static_cast<double>(counts.requested_bytes) /
                                                            static_cast<double>(counts.sector_bytes);
   append(fmt::format("\n"
-                     R"({{"kernel": "{}", "unique_bytes": {}, "read_bytes": {}, )"
+                     R"({{"kernel": {}, "unique_bytes": {}, "read_bytes": {}, )"
                      R"("written_bytes": {}, "sector_efficiency": {:.6f}, "bank_conflicts": {}, )"
                      R"("loop_bank_conflicts": {}, "tensor_flops": {}, "wgmma_flops": {}}})",
-                     escaped(kernel), read_bytes + written_bytes, read_bytes, written_bytes,
-                     efficiency, counts.bank_conflicts, counts.loop_bank_conflicts,
+                     name.str(), read_bytes + written_bytes, read_bytes, written_bytes, efficiency,
+                     counts.bank_conflicts, counts.loop_bank_conflicts,
                      counts.mma_flops + counts.wgmma_flops, counts.wgmma_flops),
          0);
 }

@@ -3,32 +3,23 @@
 #include <bit>
 #include <cstring>
 
-#include "test/gpusim/cudart/api.h"
-
 namespace gpusim {
 namespace {
 
 template <class T>
 T attribute_value(const void* buffer, size_t bytes) {
-  require(buffer != nullptr, CUBLAS_STATUS_INVALID_VALUE, "the attribute's value is null");
-  require(bytes == sizeof(T), CUBLAS_STATUS_INVALID_VALUE, "the attribute has {} bytes, not {}",
-          sizeof(T), bytes);
+  require(buffer != nullptr, kInvalid, "the attribute's value is null");
+  require(bytes == sizeof(T), kInvalid, "the attribute has {} bytes, not {}", sizeof(T), bytes);
   T value;
   std::memcpy(&value, buffer, sizeof value);
   return value;
 }
 
 [[noreturn]] void refuse_attribute(int attribute) {
-  refuse(CUBLAS_STATUS_INVALID_VALUE, "attribute {} is unknown or not modelled", attribute);
+  refuse(kInvalid, "attribute {} is unknown or not modelled", attribute);
 }
 
 }  // namespace
-
-cublasStatus_t library_call(std::string_view name, const std::function<void()>& body) {
-  const auto lock = lock_runtime();
-  return status_of<cublasStatus_t>(name, body);
-}
-
 }  // namespace gpusim
 
 using namespace gpusim;
@@ -61,8 +52,8 @@ cublasStatus_t cublasLtMatmulDescSetAttribute(cublasLtMatmulDesc_t matmulDesc,
       refuse_attribute(attr);
     }
     const auto value = attribute_value<int32_t>(buf, bytes);
-    require(value >= CUBLAS_OP_N && value <= CUBLAS_OP_C, CUBLAS_STATUS_INVALID_VALUE,
-            "{} is not a transposition", value);
+    require(value >= CUBLAS_OP_N && value <= CUBLAS_OP_C, kInvalid, "{} is not a transposition",
+            value);
     (attr == CUBLASLT_MATMUL_DESC_TRANSA ? changed.transposes_a : changed.transposes_b) =
         value != CUBLAS_OP_N;
   });
@@ -116,8 +107,8 @@ cublasStatus_t cublasLtMatmulPreferenceSetAttribute(cublasLtMatmulPreference_t p
     } else if (attr >= CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES &&
                attr <= CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES) {
       const auto alignment = attribute_value<uint32_t>(buf, bytes);
-      require(std::has_single_bit(alignment), CUBLAS_STATUS_INVALID_VALUE,
-              "an alignment of {} is not a power of two", alignment);
+      require(std::has_single_bit(alignment), kInvalid, "an alignment of {} is not a power of two",
+              alignment);
       changed.alignments[attr - CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES] = alignment;
     } else {
       refuse_attribute(attr);

@@ -4,11 +4,14 @@
 #include <cublasLt.h>
 
 #include <array>
-#include <functional>
 
+#include "test/gpusim/cudart/api.h"
 #include "test/gpusim/cudart/handles.h"
 
 namespace gpusim {
+
+constexpr auto kInvalid = CUBLAS_STATUS_INVALID_VALUE;
+constexpr auto kUnsupported = CUBLAS_STATUS_NOT_SUPPORTED;
 
 struct Context {};
 
@@ -35,16 +38,15 @@ struct Preference {
 };
 
 using Contexts = Handles<cublasLtHandle_t, Context, CUBLAS_STATUS_NOT_INITIALIZED>;
-using Operations = Handles<cublasLtMatmulDesc_t, Operation, CUBLAS_STATUS_INVALID_VALUE>;
-using Layouts = Handles<cublasLtMatrixLayout_t, Layout, CUBLAS_STATUS_INVALID_VALUE>;
-using Preferences = Handles<cublasLtMatmulPreference_t, Preference, CUBLAS_STATUS_INVALID_VALUE>;
+using Operations = Handles<cublasLtMatmulDesc_t, Operation, kInvalid>;
+using Layouts = Handles<cublasLtMatrixLayout_t, Layout, kInvalid>;
+using Preferences = Handles<cublasLtMatmulPreference_t, Preference, kInvalid>;
 
-// Locks, runs the body of an entry point, and turns a refusal into the result.
-cublasStatus_t library_call(std::string_view name, const std::function<void()>& body);
+inline constexpr auto& library_call = locked_call<cublasStatus_t>;
 
 template <class T>
 T& not_null(T* pointer, std::string_view name) {
-  require(pointer != nullptr, CUBLAS_STATUS_INVALID_VALUE, "{} is null", name);
+  require(pointer != nullptr, kInvalid, "{} is null", name);
   return *pointer;
 }
 

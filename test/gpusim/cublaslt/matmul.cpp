@@ -3,15 +3,12 @@
 #include <cstring>
 #include <vector>
 
-#include "test/gpusim/core/heap.h"
 #include "test/gpusim/cublaslt/product.h"
-#include "test/gpusim/cudart/stream.h"
+#include "test/gpusim/cudart/library.h"
 
 namespace gpusim {
 namespace {
 
-constexpr auto kInvalid = CUBLAS_STATUS_INVALID_VALUE;
-constexpr auto kUnsupported = CUBLAS_STATUS_NOT_SUPPORTED;
 constexpr uint64_t kWorkspaceAlignment = 256;
 
 // The one algorithm needs all that the heuristic was promised, as a real one may.
@@ -70,15 +67,6 @@ Product checked_product(cublasLtMatmulDesc_t operation, cublasLtMatrixLayout_t a
             "{} has {} batches, and D has {}", matrix->name, layout.batches, result.batches);
   }
   return product;
-}
-
-void check_memory(const char* name, uint64_t address, uint64_t bytes, uint64_t alignment) {
-  require(address != 0, kInvalid, "{} is null", name);
-  require(address % alignment == 0, kInvalid, "{} at {:#x} is not aligned to {} bytes", name,
-          address, alignment);
-  const Region region = heap::nearest(address);
-  require(region.holds(address, bytes), kInvalid, "the {} bytes of {} are out of bounds: {}", bytes,
-          name, region.describe(address));
 }
 
 // Matrices may interleave without touching, as parts of one wider matrix do, so columns are
@@ -147,11 +135,6 @@ Preference needs_of(const cublasLtMatmulAlgo_t* opaque) {
   return algorithm.needs;
 }
 
-float host_scalar(const void* pointer, const char* name) {
-  require(!heap::is_device_address(address_of(pointer)), kInvalid, "{} is on the device", name);
-  return not_null(static_cast<const float*>(pointer), name);
-}
-
 }  // namespace
 }  // namespace gpusim
 
@@ -186,12 +169,12 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t comp
   return library_call(__func__, [&] {
     Contexts::get(handle);
     Product product = checked_product(computeDesc, Adesc, Bdesc, Cdesc, Ddesc);
-    product.alpha = host_scalar(alpha, "alpha");
-    product.beta = host_scalar(beta, "beta");
+    product.alpha = host_scalar(kInvalid, "alpha", alpha);
+    product.beta = host_scalar(kInvalid, "beta", beta);
     const Preference needs = needs_of(algo);
     const auto place = [&](Matrix& matrix, const void* pointer, uint32_t alignment) {
       matrix.address = address_of(pointer);
-      check_memory(matrix.name, matrix.address, matrix.bytes(),
+      check_memory(kInvalid, matrix.name, matrix.address, matrix.bytes(),
                    std::max<int64_t>(alignment, matrix.element_bytes()));
     };
     place(product.a, a, needs.alignments[0]);
@@ -204,12 +187,11 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t comp
             "the workspace has {} bytes, and the algorithm needs {}", workspaceSizeInBytes,
             needs.workspace_bytes);
     if (workspaceSizeInBytes > 0) {
-      check_memory("the workspace", address_of(workspace), workspaceSizeInBytes,
+      check_memory(kInvalid, "the workspace", address_of(workspace), workspaceSizeInBytes,
                    kWorkspaceAlignment);
       product.workspace = {address_of(workspace), workspaceSizeInBytes};
     }
-    const auto queue = [&] { enqueue(stream, [product] { multiply(product); }); };
-    require(status_of<cudaError_t>("the product's launch", queue) == cudaSuccess,
-            CUBLAS_STATUS_EXECUTION_FAILED, "the stream did not take the work");
+    check_launch(CUBLAS_STATUS_EXECUTION_FAILED, "the product's launch",
+                 [&] { enqueue(stream, [product] { multiply(product); }); });
   });
 }

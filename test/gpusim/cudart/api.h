@@ -1,4 +1,4 @@
-// What every entry point of the runtime does around its body.
+// What every entry point of the stand-ins does around its body.
 #pragma once
 
 #include <cuda_runtime_api.h>
@@ -14,7 +14,14 @@ namespace gpusim {
 // One call at a time runs in the stand-ins, and queued work runs inside some call.
 std::unique_lock<std::mutex> lock_runtime();
 
-// Locks, runs the body, and turns a refusal into the result and this thread's last error.
+// Locks, runs the body, and turns a refusal into the result.
+template <class Status>
+Status locked_call(std::string_view name, const std::function<void()>& body) {
+  const auto lock = lock_runtime();
+  return status_of<Status>(name, body);
+}
+
+// The same for the runtime's own, whose refusal also becomes this thread's last error.
 cudaError_t runtime_call(std::string_view name, const std::function<void()>& body);
 
 // The place for a call's result.

@@ -1,13 +1,10 @@
-// The last error, and the names of errors.
-#include <array>
-#include <utility>
+// The names of errors.
+#include <cuda_runtime_api.h>
 
-#include "test/gpusim/cudart/api.h"
+#include <array>
 
 namespace gpusim {
 namespace {
-
-thread_local cudaError_t last_error = cudaSuccess;
 
 struct Description {
   cudaError_t error;
@@ -54,22 +51,7 @@ Description describe(cudaError_t error) {
 }
 
 }  // namespace
-
-std::unique_lock<std::mutex> lock_runtime() {
-  static std::mutex mutex;
-  return std::unique_lock(mutex);
-}
-
-cudaError_t runtime_call(std::string_view name, const std::function<void()>& body) {
-  const auto lock = lock_runtime();
-  const auto error = status_of<cudaError_t>(name, body);
-  if (error != cudaSuccess) last_error = error;
-  return error;
-}
-
 }  // namespace gpusim
 
-cudaError_t cudaGetLastError() { return std::exchange(gpusim::last_error, cudaSuccess); }
-cudaError_t cudaPeekAtLastError() { return gpusim::last_error; }
 const char* cudaGetErrorName(cudaError_t error) { return gpusim::describe(error).name; }
 const char* cudaGetErrorString(cudaError_t error) { return gpusim::describe(error).text; }

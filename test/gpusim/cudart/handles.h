@@ -6,10 +6,11 @@
 #include <utility>
 
 #include "test/gpusim/core/fail.h"
+#include "test/gpusim/core/immortal.h"
 
 namespace gpusim {
 
-template <class Handle, class Object, auto kInvalid>
+template <class Handle, class Object, auto kRefusal>
 class Handles {
  public:
   static Handle create(Object object = {}) {
@@ -22,7 +23,7 @@ class Handles {
 
   static Object& get(Handle handle) {
     const auto found = all().find(handle);
-    require(found != all().end(), kInvalid, "a handle is null, destroyed or was never created");
+    require(found != all().end(), kRefusal, "a handle is null, destroyed or was never created");
     return found->second;
   }
 
@@ -31,11 +32,7 @@ class Handles {
     all().erase(handle);
   }
 
-  // Never destroyed: the program's own static objects may outlive ours.
-  static std::map<Handle, Object>& all() {
-    static auto* objects = new std::map<Handle, Object>;
-    return *objects;
-  }
+  static std::map<Handle, Object>& all() { return immortal<std::map<Handle, Object>>(); }
 };
 
 }  // namespace gpusim

@@ -87,15 +87,8 @@ void queue_launch(const cudaLaunchConfig_t& config, const void* stub, void** arg
   enqueue(config.stream, [launch = std::move(launch)] { run_grid(launch); });
 }
 
-struct Configuration {
-  dim3 grid;
-  dim3 block;
-  size_t shared_bytes;
-  cudaStream_t stream;
-};
-
 // A stack, because a launch's arguments may launch kernels themselves.
-thread_local std::vector<Configuration> configurations;
+thread_local std::vector<cudaLaunchConfig_t> configurations;
 
 }  // namespace
 }  // namespace gpusim
@@ -110,7 +103,10 @@ cudaError_t cudaLaunchKernel(const void* func, dim3 grid, dim3 block, void** arg
 }
 
 cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* func, void** args) {
-  return runtime_call(__func__, [&] { queue_launch(out(config), func, args); });
+  return runtime_call(__func__, [&] {
+    require(config != nullptr, cudaErrorInvalidValue, "the configuration is null");
+    queue_launch(*config, func, args);
+  });
 }
 
 // NOLINTBEGIN(bugprone-reserved-identifier): nvcc's generated code calls these by name.
@@ -127,10 +123,10 @@ cudaError_t __cudaPopCallConfiguration(dim3* grid, dim3* block, size_t* shared_b
   return runtime_call(__func__, [&] {
     require(!configurations.empty(), cudaErrorMissingConfiguration,
             "a kernel was called without <<<>>>");
-    const Configuration& last = configurations.back();
-    *grid = last.grid;
-    *block = last.block;
-    *shared_bytes = last.shared_bytes;
+    const cudaLaunchConfig_t& last = configurations.back();
+    *grid = last.gridDim;
+    *block = last.blockDim;
+    *shared_bytes = last.dynamicSmemBytes;
     *static_cast<cudaStream_t*>(stream) = last.stream;
     configurations.pop_back();
   });

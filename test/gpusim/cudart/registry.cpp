@@ -2,6 +2,7 @@
 
 #include <list>
 
+#include "test/gpusim/core/immortal.h"
 #include "test/gpusim/core/settings.h"
 #include "test/gpusim/cudart/api.h"
 #include "test/gpusim/instructions/families.h"
@@ -32,10 +33,7 @@ struct Registry {
   std::map<const void*, Function> functions;
 };
 
-Registry& registry() {
-  static auto* the_registry = new Registry;
-  return *the_registry;
-}
+Registry& registry() { return immortal<Registry>(); }
 
 }  // namespace
 

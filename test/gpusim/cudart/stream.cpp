@@ -1,4 +1,5 @@
 #include "test/gpusim/cudart/stream.h"
+#include "test/gpusim/core/immortal.h"
 
 #include <utility>
 
@@ -10,10 +11,7 @@ struct Device {
   Tasks orphans;  // left by destroyed streams
 };
 
-Device& device() {
-  static auto* the_device = new Device;
-  return *the_device;
-}
+Device& device() { return immortal<Device>(); }
 
 void append(Tasks& to, const Tasks& more) { to.insert(to.end(), more.begin(), more.end()); }
 

@@ -1,4 +1,5 @@
 #include "test/gpusim/cudart/task.h"
+#include "test/gpusim/core/immortal.h"
 
 #include <algorithm>
 #include <utility>
@@ -13,10 +14,7 @@ struct Host {
   Timeline timeline;
 };
 
-Host& host() {
-  static auto* the_host = new Host;
-  return *the_host;
-}
+Host& host() { return immortal<Host>(); }
 
 }  // namespace
 

@@ -2,15 +2,13 @@
 
 #include <algorithm>
 
-#include "test/gpusim/cudart/api.h"
-
 namespace gpusim::cudnn {
 namespace {
 
 template <class Kind, class Handle>
 cudnnStatus_t create(std::string_view name, Handle* handle) {
   return library_call(name, [&] {
-    require(handle != nullptr, kBad, "the pointer for the result is null");
+    require(handle != nullptr, kInvalid, "the pointer for the result is null");
     *handle = Kind::create();
   });
 }
@@ -22,22 +20,16 @@ cudnnStatus_t destroy(std::string_view name, Handle handle) {
 
 Tensor dense(cudnnDataType_t type, Sides sides) {
   require(type == CUDNN_DATA_FLOAT, kUnsupported, "only fp32 is modelled");
-  require(std::ranges::min(sides) > 0, kBad, "a side is not positive");
+  require(std::ranges::min(sides) > 0, kInvalid, "a side is not positive");
   return {sides, sides[1] * sides[2] * sides[3]};
 }
 
 void check_window(Pair padding, Pair stride) {
-  require(std::ranges::min(padding) >= 0, kBad, "the padding is negative");
-  require(std::ranges::min(stride) > 0, kBad, "a stride is not positive");
+  require(std::ranges::min(padding) >= 0, kInvalid, "the padding is negative");
+  require(std::ranges::min(stride) > 0, kInvalid, "a stride is not positive");
 }
 
 }  // namespace
-
-cudnnStatus_t library_call(std::string_view name, const std::function<void()>& body) {
-  const auto lock = lock_runtime();
-  return status_of<cudnnStatus_t>(name, body);
-}
-
 }  // namespace gpusim::cudnn
 
 using namespace gpusim;
@@ -70,7 +62,8 @@ cudnnStatus_t cudnnSetTensor4dDescriptorEx(cudnnTensorDescriptor_t tensorDesc,
                                            int nStride, int cStride, int hStride, int wStride) {
   return library_call(__func__, [&] {
     const Tensor packed = dense(dataType, {n, c, h, w});
-    require(std::min({nStride, cStride, hStride, wStride}) > 0, kBad, "a stride is not positive");
+    require(std::min({nStride, cStride, hStride, wStride}) > 0, kInvalid,
+            "a stride is not positive");
     require(int64_t{n} * nStride <= INT32_MAX, kUnsupported, "the tensor exceeds 2³¹ values");
     require(wStride == 1 && hStride == w && cStride == h * w && nStride >= packed.image_stride,
             kUnsupported, "only dense images in NCHW are modelled");
@@ -116,7 +109,7 @@ cudnnStatus_t cudnnSetPooling2dDescriptor(cudnnPoolingDescriptor_t poolingDesc,
                           {verticalPadding, horizontalPadding},
                           {verticalStride, horizontalStride}};
     check_window(pooling.padding, pooling.stride);
-    require(std::ranges::min(pooling.size) > 0, kBad, "the window is empty");
+    require(std::ranges::min(pooling.size) > 0, kInvalid, "the window is empty");
     require(mode == CUDNN_POOLING_MAX || mode == CUDNN_POOLING_AVERAGE_COUNT_EXCLUDE_PADDING,
             kUnsupported, "only the maximum, and the mean without padding, are modelled");
     Poolings::get(poolingDesc) = pooling;
@@ -139,7 +132,7 @@ cudnnStatus_t cudnnBackendCreateDescriptor(cudnnBackendDescriptorType_t,
 }
 
 cudnnStatus_t cudnnBackendDestroyDescriptor(cudnnBackendDescriptor_t descriptor) {
-  return descriptor == nullptr ? CUDNN_STATUS_SUCCESS : kBad;
+  return descriptor == nullptr ? CUDNN_STATUS_SUCCESS : kInvalid;
 }
 
 void cudnnGetLastErrorString(char* message, size_t max_size) {

@@ -4,13 +4,13 @@
 #include <cudnn.h>
 
 #include <array>
-#include <functional>
 
+#include "test/gpusim/cudart/api.h"
 #include "test/gpusim/cudart/handles.h"
 
 namespace gpusim::cudnn {
 
-constexpr auto kBad = CUDNN_STATUS_BAD_PARAM;
+constexpr auto kInvalid = CUDNN_STATUS_BAD_PARAM;
 constexpr auto kUnsupported = CUDNN_STATUS_NOT_SUPPORTED;
 
 using Sides = std::array<int64_t, 4>;  // N, C, H and W; or a filter's K, C, R and S
@@ -26,7 +26,6 @@ struct Tensor {
   int64_t image_stride = 0;
 
   int64_t image_values() const { return sides[1] * sides[2] * sides[3]; }
-  bool operator==(const Tensor&) const = default;
 };
 
 struct Convolution {
@@ -43,14 +42,13 @@ struct Activation {
   bool set = false;
 };
 
-using Contexts = Handles<cudnnHandle_t, Context, kBad>;
-using Tensors = Handles<cudnnTensorDescriptor_t, Tensor, kBad>;
-using Filters = Handles<cudnnFilterDescriptor_t, Tensor, kBad>;
-using Convolutions = Handles<cudnnConvolutionDescriptor_t, Convolution, kBad>;
-using Poolings = Handles<cudnnPoolingDescriptor_t, Pooling, kBad>;
-using Activations = Handles<cudnnActivationDescriptor_t, Activation, kBad>;
+using Contexts = Handles<cudnnHandle_t, Context, kInvalid>;
+using Tensors = Handles<cudnnTensorDescriptor_t, Tensor, kInvalid>;
+using Filters = Handles<cudnnFilterDescriptor_t, Tensor, kInvalid>;
+using Convolutions = Handles<cudnnConvolutionDescriptor_t, Convolution, kInvalid>;
+using Poolings = Handles<cudnnPoolingDescriptor_t, Pooling, kInvalid>;
+using Activations = Handles<cudnnActivationDescriptor_t, Activation, kInvalid>;
 
-// Locks, runs the body of an entry point, and turns a refusal into the result.
-cudnnStatus_t library_call(std::string_view name, const std::function<void()>& body);
+inline constexpr auto& library_call = locked_call<cudnnStatus_t>;
 
 }  // namespace gpusim::cudnn

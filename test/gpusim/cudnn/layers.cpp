@@ -1,11 +1,10 @@
 // cuDNN's forward layers: each is checked, queued, and later computed an image at a time.
 #include <algorithm>
-#include <cmath>
 #include <numeric>
 #include <vector>
 
 #include "test/gpusim/blas/gemm.h"
-#include "test/gpusim/cudart/stream.h"
+#include "test/gpusim/cudart/library.h"
 #include "test/gpusim/cudnn/descriptors.h"
 #include "test/gpusim/hazards/job.h"
 
@@ -15,11 +14,8 @@ namespace {
 struct Operand : Tensor {
   Operand(const char* name, const Tensor& tensor, const void* data)
       : Tensor(tensor), address(address_of(data)) {
-    require(sides[0] > 0, kBad, "the descriptor of {} was never set", name);
-    require(address != 0 && address % sizeof(float) == 0, kBad, "{} is null or misaligned", name);
-    const Region region = heap::nearest(address);
-    require(region.holds(address, bytes()), kBad, "the {} bytes of {} are out of bounds: {}",
-            bytes(), name, region.describe(address));
+    require(sides[0] > 0, kInvalid, "the descriptor of {} was never set", name);
+    check_memory(kInvalid, name, address, bytes(), sizeof(float));
   }
 
   uint64_t bytes() const {
@@ -38,29 +34,26 @@ struct Operand : Tensor {
 };
 
 void require_apart(const Operand& x, const Operand& y) {
-  require(x.address + x.bytes() <= y.address || y.address + y.bytes() <= x.address, kBad,
+  require(x.address + x.bytes() <= y.address || y.address + y.bytes() <= x.address, kInvalid,
           "the output overlaps an input");
 }
 
 void require_scales(const void* alpha, const void* beta, float modelled_beta) {
-  for (const void* scale : {alpha, beta}) {
-    require(scale != nullptr && !heap::is_device_address(address_of(scale)), kBad,
-            "alpha or beta is not on the host");
-  }
-  require(
-      *static_cast<const float*>(alpha) == 1 && *static_cast<const float*>(beta) == modelled_beta,
-      kUnsupported, "only alpha = 1 and beta = {} are modelled", modelled_beta);
+  const std::array scales = {host_scalar(kInvalid, "alpha", alpha),
+                             host_scalar(kInvalid, "beta", beta)};
+  require(scales == std::array{1.0F, modelled_beta}, kUnsupported,
+          "only alpha = 1 and beta = {} are modelled", modelled_beta);
 }
 
 struct Sliding {
   Pair size, padding, stride;
 
   void require_fit(const Tensor& x, const Tensor& y, int64_t channels) const {
-    require(std::ranges::min(stride) > 0, kBad, "the layer's descriptor was never set");
+    require(std::ranges::min(stride) > 0, kInvalid, "the layer's descriptor was never set");
     const auto places = [&](int i) {
       return 1 + (x.sides[2 + i] + 2 * padding[i] - size[i]) / stride[i];
     };
-    require(y.sides == Sides{x.sides[0], channels, places(0), places(1)}, kBad,
+    require(y.sides == Sides{x.sides[0], channels, places(0), places(1)}, kInvalid,
             "y should be {} x {} x {} x {}", x.sides[0], channels, places(0), places(1));
   }
 
@@ -95,8 +88,7 @@ void queue(cudnnHandle_t handle, const char* name, int64_t images,
     for (int64_t image = 0; image < images; ++image) compute(job, image);
     job.finish({});
   };
-  require(status_of<cudaError_t>(name, [&] { enqueue(stream, work); }) == cudaSuccess,
-          CUDNN_STATUS_EXECUTION_FAILED, "the stream did not take the work");
+  check_launch(CUDNN_STATUS_EXECUTION_FAILED, name, [&] { enqueue(stream, work); });
 }
 
 }  // namespace
@@ -119,7 +111,7 @@ cudnnStatus_t cudnnConvolutionForward(cudnnHandle_t handle, const void* alpha,
     require_scales(alpha, beta, 0);
     require(algo == CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM && how.math == CUDNN_FMA_MATH,
             kUnsupported, "only the implicit GEMM without TF32 is modelled");
-    require(filters.sides[1] == in.sides[1], kBad, "x and w differ in their channels");
+    require(filters.sides[1] == in.sides[1], kInvalid, "x and w differ in their channels");
     window.require_fit(in, out, filters.sides[0]);
     require_apart(in, out);
     require_apart(filters, out);
@@ -168,9 +160,9 @@ cudnnStatus_t cudnnActivationForward(cudnnHandle_t handle,
                                      cudnnTensorDescriptor_t yDesc, void* y) {
   return library_call(__func__, [&] {
     const Operand in("x", Tensors::get(xDesc), x), out("y", Tensors::get(yDesc), y);
-    require(Activations::get(activationDesc).set, kBad, "the layer's descriptor was never set");
+    require(Activations::get(activationDesc).set, kInvalid, "the layer's descriptor was never set");
     require_scales(alpha, beta, 0);
-    require(in.sides == out.sides, kBad, "x and y differ in their sides");
+    require(in.sides == out.sides, kInvalid, "x and y differ in their sides");
     if (x != y || in.image_stride != out.image_stride) require_apart(in, out);
     queue(handle, "cudnnActivationForward", in.sides[0], [=](Job& job, int64_t image) {
       const float* from = in.read(job, image);

@@ -76,25 +76,25 @@ std::string Job::objection(const Region& region, uint64_t address, size_t bytes,
       at, region.describe(at));
 }
 
-void Job::object(const Region& region, uint64_t address, size_t bytes, bool writes) const {
+void Job::fail_on(const Region& region, uint64_t address, size_t bytes, bool writes) const {
   fail(fmt::format("{}\n  in           {}", objection(region, address, bytes, writes),
                    footprint_->name));
 }
 
 Region Job::claim(uint64_t address, size_t bytes, bool writes) {
   const Region region = heap::resolve(address, bytes, footprint_->name);
-  if (clash(address, bytes, writes)) object(region, address, bytes, writes);
+  if (clash(address, bytes, writes)) fail_on(region, address, bytes, writes);
   (writes ? footprint_->written : footprint_->read).add(address, bytes);
   return region;
 }
 
 const std::byte* Job::read(uint64_t address, size_t bytes) {
   const Region region = claim(address, bytes, false);
-  if (first_unwritten(region, address, bytes)) object(region, address, bytes, false);
+  if (first_unwritten(region, address, bytes)) fail_on(region, address, bytes, false);
   return region.at(address);
 }
 
-const std::byte* Job::read_unwritten(uint64_t address, size_t bytes) {
+const std::byte* Job::read_even_if_unwritten(uint64_t address, size_t bytes) {
   return claim(address, bytes, false).at(address);
 }
 

@@ -17,7 +17,7 @@ class Job {
   std::byte* write(uint64_t address, size_t bytes);
   // A copy may move what was never written, which then counts as never written at its target.
   void copy(uint64_t to, uint64_t from, size_t bytes);
-  const std::byte* read_unwritten(uint64_t address, size_t bytes);
+  const std::byte* read_even_if_unwritten(uint64_t address, size_t bytes);
 
   // Scratch space: nobody else's meanwhile, and no part of the statistics.
   void borrow(uint64_t address, size_t bytes);
@@ -40,7 +40,8 @@ class Job {
 
   std::optional<Clash> clash(uint64_t address, size_t bytes, bool writes) const;
   Region claim(uint64_t address, size_t bytes, bool writes);
-  [[noreturn]] void object(const Region& region, uint64_t address, size_t bytes, bool writes) const;
+  [[noreturn]] void fail_on(const Region& region, uint64_t address, size_t bytes,
+                            bool writes) const;
 
   std::shared_ptr<Footprint> footprint_;
   Footprints rivals_;

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "test/gpusim/cudart/stream.h"
+#include "test/gpusim/cudart/library.h"
 #include "test/gpusim/hazards/job.h"
 #include "test/gpusim/nccl/communicator.h"
 
@@ -119,7 +119,7 @@ ncclResult_t queue(const Collective& c, ncclComm_t comm, cudaStream_t stream) {
   return nccl_call(c.name, [&] {
     const std::shared_ptr<Exchange> exchange = Communicators::get(comm);
     check_arguments(c, *exchange);
-    const auto launch = [&] {
+    check_launch(ncclUnhandledCudaError, c.name, [&] {
       const std::string call =
           fmt::format("{}(count {}, type {}, root {}){}", c.name, c.count, static_cast<int>(c.type),
                       c.root, stream_of(stream).capture ? " from a graph" : "");
@@ -127,9 +127,7 @@ ncclResult_t queue(const Collective& c, ncclComm_t comm, cudaStream_t stream) {
         require_match(*exchange, call);
         perform(c, *exchange);
       });
-    };
-    require(status_of<cudaError_t>(c.name, launch) == cudaSuccess, ncclUnhandledCudaError,
-            "the stream did not take the work");
+    });
   });
 }
 

@@ -1,8 +1,8 @@
 // Making and ending communicators, each of one rank in each process.
 #include "test/gpusim/nccl/communicator.h"
 
+#include "test/gpusim/cudart/api.h"
 #include "test/gpusim/cudart/device.h"
-#include "test/gpusim/cudart/stream.h"
 
 namespace gpusim {
 namespace {
@@ -15,8 +15,7 @@ std::string& last_error() {
 }  // namespace
 
 ncclResult_t nccl_call(std::string_view name, const std::function<void()>& body) {
-  const auto lock = lock_runtime();
-  return status_of<ncclResult_t>(name, [&] {
+  return locked_call<ncclResult_t>(name, [&] {
     try {
       body();
     } catch (const Refusal<ncclResult_t>& refusal) {

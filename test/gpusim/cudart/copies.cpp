@@ -1,37 +1,12 @@
-// Allocating, copying and filling memory.
+// Copying and filling memory.
 #include <cstring>
-#include <set>
 
-#include "test/gpusim/core/arch.h"
 #include "test/gpusim/cudart/registry.h"
 #include "test/gpusim/cudart/stream.h"
 #include "test/gpusim/hazards/job.h"
 
 namespace gpusim {
 namespace {
-
-void allocate(heap::Kind kind, void** pointer, size_t bytes) {
-  require_no_capture();
-  out(pointer) = nullptr;
-  if (bytes == 0) return;
-  const Region region = heap::allocate(kind, bytes);
-  require(region.host != nullptr, cudaErrorMemoryAllocation, "no room for {} bytes", bytes);
-  *pointer = reinterpret_cast<void*>(region.begin);
-}
-
-void release(heap::Kind kind, void* pointer) {
-  if (!pointer) return;
-  require_no_capture();
-  synchronize_device();
-  require(heap::release(kind, address_of(pointer)), cudaErrorInvalidValue,
-          "no such allocation starts at {}", pointer);
-}
-
-// Managed memory is pinned memory that cudaFree releases.
-std::set<void*>& managed() {
-  static auto* pointers = new std::set<void*>;
-  return *pointers;
-}
 
 // One end of a copy.
 struct Range {
@@ -72,8 +47,9 @@ void perform_copy(const Range& to, const Range& from) {
   } else {
     std::memmove(to.place == Range::kPageable ? reinterpret_cast<void*>(to.address)
                                               : job.write(to.address, to.bytes),
-                 from.place == Range::kPageable ? reinterpret_cast<const void*>(from.address)
-                                                : job.read_unwritten(from.address, to.bytes),
+                 from.place == Range::kPageable
+                     ? reinterpret_cast<const void*>(from.address)
+                     : job.read_even_if_unwritten(from.address, to.bytes),
                  to.bytes);
   }
   job.finish();
@@ -121,46 +97,6 @@ void* within_variable(const void* symbol, size_t offset) {
 }  // namespace gpusim
 
 using namespace gpusim;
-
-cudaError_t cudaMalloc(void** devPtr, size_t size) {
-  return runtime_call(__func__, [&] { allocate(heap::Kind::kDevice, devPtr, size); });
-}
-
-cudaError_t cudaMallocHost(void** ptr, size_t size) {
-  return runtime_call(__func__, [&] { allocate(heap::Kind::kPinned, ptr, size); });
-}
-
-// The C++ overload of cudaMallocHost arrives here.
-cudaError_t cudaHostAlloc(void** pHost, size_t size, unsigned flags) {
-  return runtime_call(__func__, [&] {
-    require(flags == cudaHostAllocDefault, cudaErrorInvalidValue, "unsupported flags {:#x}", flags);
-    allocate(heap::Kind::kPinned, pHost, size);
-  });
-}
-
-cudaError_t cudaMallocManaged(void** devPtr, size_t size, unsigned) {
-  return runtime_call(__func__, [&] {
-    allocate(heap::Kind::kPinned, devPtr, size);
-    managed().insert(*devPtr);
-  });
-}
-
-cudaError_t cudaFree(void* devPtr) {
-  return runtime_call(__func__, [&] {
-    release(managed().erase(devPtr) > 0 ? heap::Kind::kPinned : heap::Kind::kDevice, devPtr);
-  });
-}
-
-cudaError_t cudaFreeHost(void* ptr) {
-  return runtime_call(__func__, [&] { release(heap::Kind::kPinned, ptr); });
-}
-
-cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
-  return runtime_call(__func__, [&] {
-    out(free) = heap::free_device_bytes();
-    out(total) = kDeviceBytes;
-  });
-}
 
 cudaError_t cudaMemcpy(void* dst, const void* src, size_t count, cudaMemcpyKind kind) {
   return runtime_call(__func__, [&] { copy(dst, src, count, kind, nullptr, false); });
