@@ -5,6 +5,8 @@
 #include <cblas.h>
 #include <omp.h>
 
+#include "test/gpusim/core/rounding.h"
+
 namespace gpusim {
 namespace {
 
@@ -16,7 +18,7 @@ struct Side {
   int size;
 };
 
-int64_t pieces_along(int64_t size) { return (size + kLongestSide - 1) / kLongestSide; }
+int64_t pieces_along(int64_t size) { return static_cast<int64_t>(ceil_div(size, kLongestSide)); }
 
 Side nth_piece(int64_t n, int64_t size) {
   const int64_t begin = size * n / pieces_along(size);

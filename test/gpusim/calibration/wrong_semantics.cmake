@@ -32,23 +32,23 @@ add_wrong_semantics(offsets_swapped machine/descriptor.cpp
 add_wrong_semantics(no_swizzle_in_tma machine/transfer.cpp "map.swizzle_bytes" "kChunkBytes")
 add_wrong_semantics(no_swizzle_in_wgmma machine/descriptor.cpp
   "swizzle(d.start + offset, d.width)" "d.start + offset")
-add_wrong_semantics(no_swizzle machine/tensor_map.cpp "address / 128" "0")
+add_wrong_semantics(no_swizzle machine/swizzle.cpp "address / 128" "0")
 foreach(width 128 64 32)
-  add_wrong_semantics(no_swizzle_${width} machine/tensor_map.cpp
+  add_wrong_semantics(no_swizzle_${width} machine/swizzle.cpp
     "address / 128" "width == ${width} ? 0 : address / 128")
 endforeach()
 add_wrong_semantics(relative_swizzle machine/descriptor.cpp
   "swizzle(d.start + offset, d.width)" "d.start + swizzle(offset, d.width)")
 add_wrong_semantics(no_transposes machine/descriptor.cpp "operand.mn_major" "false")
-add_wrong_semantics(accumulator_permuted instructions/warpgroup.cpp "tile % 2 * 8" "8 - tile % 2 * 8")
-add_wrong_semantics(fragments_permuted instructions/warpgroup.cpp "registers[j]" "registers[j ^ 1]")
+add_wrong_semantics(accumulator_permuted instructions/wgmma.cpp "tile % 2 * 8" "8 - tile % 2 * 8")
+add_wrong_semantics(fragments_permuted instructions/wgmma.cpp "registers[j]" "registers[j ^ 1]")
 add_wrong_semantics(k_permuted machine/descriptor.cpp
   "operand.first_row + i, k," "operand.first_row + i, k ^ 8,")
 add_wrong_semantics(nonzero_fill instructions/bulk_copy.cpp "[place], 0," "[place], 0x3c,")
 add_wrong_semantics(partial_credit instructions/bulk_copy.cpp "credit += kChunkBytes" "credit += bytes")
 add_wrong_semantics(phase_ignores_bytes machine/mbarrier.cpp " || barrier.bytes_owed != 0" "")
 add_wrong_semantics(phase_starts_at_1 instructions/mbarriers.cpp "barrier.phase ^" "~barrier.phase ^")
-add_wrong_semantics(lax_wgmma_wait instructions/warpgroup.cpp
+add_wrong_semantics(lax_wgmma_wait instructions/wgmma.cpp
   "instruction.immediate = d.next_constant()" "instruction.immediate = d.next_constant() + 1")
 add_wrong_semantics(no_multicast instructions/bulk_copy.cpp "ranks == kNoMulticast" "true")
 add_wrong_semantics(no_cluster_wait instructions/barriers.cpp
@@ -58,6 +58,6 @@ add_wrong_semantics(ranks_transposed machine/state.cpp
   "unflatten(block.rank, launch.cluster)"
   "Dim{block.rank / launch.cluster[1], block.rank % launch.cluster[1], 0}")
 add_wrong_semantics(mapa_ignores_rank instructions/move.cpp "in_block(address, rank)" "address")
-add_wrong_semantics(wgmma_ends_per_warp instructions/warpgroup.cpp
+add_wrong_semantics(wgmma_ends_per_warp instructions/wgmma.cpp
   "member : warpgroup_of(warp, instruction, lanes)" "member : std::span(&warp, 1)")
-add_wrong_semantics(always_accumulates instructions/warpgroup.cpp "accumulates ? ~0U : 0" "~0U")
+add_wrong_semantics(always_accumulates instructions/wgmma.cpp "accumulates ? ~0U : 0" "~0U")

@@ -1,6 +1,7 @@
 // What a program can ask and choose about a kernel.
 #include <algorithm>
 
+#include "test/gpusim/core/rounding.h"
 #include "test/gpusim/core/settings.h"
 #include "test/gpusim/cudart/api.h"
 #include "test/gpusim/cudart/registry.h"
@@ -50,8 +51,7 @@ cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* numBlock
   return runtime_call(__func__, [&] {
     require(blockSize > 0, cudaErrorInvalidValue, "a block has {} threads", blockSize);
     const Kernel& kernel = function_at(func).kernel();
-    const size_t by_threads =
-        kernel.resident_threads() / kLanes / ((blockSize + kLanes - 1) / kLanes);
+    const size_t by_threads = kernel.resident_threads() / kLanes / ceil_div(blockSize, kLanes);
     const size_t by_memory = (arch().max_shared_bytes + kReservedSharedBytes) /
                              (kernel.static_shared_bytes + dynamicSMemSize + kReservedSharedBytes);
     out(numBlocks) = static_cast<int>(std::min<size_t>({by_threads, by_memory, kResidentBlocks}));

@@ -5,6 +5,7 @@
 #include "test/gpusim/core/heap.h"
 #include "test/gpusim/core/settings.h"
 #include "test/gpusim/cudart/api.h"
+#include "test/gpusim/machine/swizzle.h"
 #include "test/gpusim/machine/tensor_map.h"
 
 namespace gpusim {

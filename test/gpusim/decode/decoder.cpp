@@ -102,6 +102,10 @@ std::string_view Decoder::take_one(std::initializer_list<std::string_view> modif
   return found;
 }
 
+void Decoder::expect_all(std::initializer_list<std::string_view> modifiers) {
+  for (const std::string_view modifier : modifiers) expect(modifier);
+}
+
 std::string_view Decoder::peek_type() const {
   const auto found = std::find_if(modifiers_.begin(), modifiers_.end(), is_type);
   if (found == modifiers_.end()) reject("a type is missing");
@@ -186,6 +190,17 @@ std::vector<Register> Decoder::sources(std::span<const Width> widths) {
   std::vector<Register> result;
   for (const Width width : widths) result.push_back(source(next(), width));
   return result;
+}
+
+std::vector<Register> Decoder::destination_list(size_t count, Width width, bool is_signed) {
+  std::vector<Register> outputs;
+  for (const Operand& item : next_list(count))
+    outputs.push_back(destination(item, width, is_signed));
+  return outputs;
+}
+
+void Decoder::add_source_list(std::vector<Register>& inputs, size_t count, Width width) {
+  for (const Operand& item : next_list(count)) inputs.push_back(source(item, width));
 }
 
 Register Decoder::constant(uint64_t value, Width width) {

@@ -38,6 +38,7 @@ class Decoder {
   std::string_view take_any(std::initializer_list<std::string_view> modifiers);  // or empty
   std::string_view take_one(std::initializer_list<std::string_view> modifiers);
   void expect(std::string_view modifier) { take_one({modifier}); }
+  void expect_all(std::initializer_list<std::string_view> modifiers);
   std::string_view peek_type() const;
 
   // If the next type is among `choices`, takes it and calls `rule` with a value of its C++ type.
@@ -102,6 +103,11 @@ class Decoder {
   }
 
   std::vector<Register> sources(std::span<const Width> widths);
+
+  // The next operand, which is a list. Sources are appended to `inputs`.
+  std::vector<Register> destination_list(size_t count, Width width = Width::kWord,
+                                         bool is_signed = false);
+  void add_source_list(std::vector<Register>& inputs, size_t count, Width width = Width::kWord);
 
   void require_hopper() const;
   [[noreturn]] void reject(std::string_view why) const;

@@ -83,8 +83,7 @@ void hand_over(Warp& warp, const Instruction& instruction, Mask lanes) {
 }
 
 void decode_hand_over(Decoder& d) {
-  d.expect("arrive");
-  d.expect("b64");
+  d.expect_all({"arrive", "b64"});
   Address address;
   Instruction& instruction = d.emit(hand_over, {}, {d.next_address(take_space(d), address)});
   instruction.addresses = {address};

@@ -1,5 +1,4 @@
-// The barriers of a warp, a block and a cluster, and fences. A barrier is an arrival and then a
-// wait.
+// The barriers of a warp, a block and a cluster. A barrier is an arrival and then a wait.
 #include <fmt/core.h>
 
 #include "test/gpusim/instructions/families.h"
@@ -149,39 +148,10 @@ void decode_barrier(Decoder& d) {
   d.emit(synchronise_lanes, {}, {d.source<uint32_t>()}).flow = Flow::kMembers;
 }
 
-void fence_memory(Warp& warp, const Instruction&, Mask lanes) {
-  warp.knowledge.release(lanes, warp.fenced);
-}
-
-void fence_mbarrier_inits(Warp& warp, const Instruction&, Mask lanes) {
-  for (const auto& [place, barrier] : warp.cluster().mbarriers) {
-    if (warp.knowledge.latest(lanes, barrier.agent) == 0) continue;
-    warp.fenced.raise(barrier.agent, Mbarrier::kInitialisedTime);
-  }
-}
-
-void fence_proxy(Warp& warp, const Instruction&, Mask lanes) { warp.knowledge.fence_proxy(lanes); }
-
-void decode_fence(Decoder& d) {
-  if (d.take("proxy")) {
-    d.require_hopper();
-    d.expect("async");
-    // Only shared memory has its proxies checked.
-    if (d.take_any({"shared::cta", "shared::cluster", "global"}) == "global") return;
-    d.emit(fence_proxy, {}, {});
-    return;
-  }
-  d.take_one({"cta", "cluster", "gpu", "gl", "sys"});
-  if (d.take_any({"sc", "acq_rel", "acquire", "release"}) == "acquire") return;
-  d.emit(d.take("mbarrier_init") ? fence_mbarrier_inits : fence_memory, {}, {});
-}
-
 }  // namespace
 
 void add_barriers(Rules& rules) {
-  auto& rule = rules.any_type;
-  rule["bar"] = rule["barrier"] = decode_barrier;
-  rule["fence"] = rule["membar"] = decode_fence;
+  rules.any_type["bar"] = rules.any_type["barrier"] = decode_barrier;
 }
 
 }  // namespace gpusim

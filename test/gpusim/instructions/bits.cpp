@@ -135,8 +135,7 @@ void add_bit_operations(Rules& rules) {
     });
   };
   rule["bmsk"] = [](Decoder& d) {
-    d.expect("clamp");
-    d.expect("b32");
+    d.expect_all({"clamp", "b32"});
     d.lanewise(
         [](uint32_t at, uint32_t length) { return shift_left(low_bits<uint32_t>(length), at); });
   };

@@ -6,7 +6,8 @@
 
 #include "test/gpusim/core/settings.h"
 #include "test/gpusim/instructions/memory.h"
-#include "test/gpusim/machine/tensor_map.h"
+#include "test/gpusim/machine/mbarrier.h"
+#include "test/gpusim/machine/swizzle.h"
 #include "test/gpusim/machine/transfer.h"
 
 namespace gpusim {
@@ -59,7 +60,7 @@ void start_load(const Actor& actor, End target, End barrier) {
   const Use write = Use(actor.warp, actor.instruction, actor.lane, true, Engine::kBulkCopy)
                         .until(actor.lane, kUnfinished);
   for (const Piece& piece : pieces) {
-    if (piece.place / cluster.shared_stride != barrier_place / cluster.shared_stride) {
+    if (cluster.rank_at(piece.place) != cluster.rank_at(barrier_place)) {
       actor.fault("a bulk copy and its mbarrier must be in the same block");
     }
     cluster.history.add(actor.warp, write, piece.place, kChunkBytes);
@@ -170,7 +171,7 @@ void decode_bulk_copy(Decoder& d) {
     d.emit(wait, {}, {}).immediate = d.next_constant();
   } else if (d.take("prefetch")) {
     // A hint for L2, which changes only timing.
-    for (const char* modifier : {"tensor", "L2", "global"}) d.expect(modifier);
+    d.expect_all({"tensor", "L2", "global"});
     d.take_one({"1d", "2d", "3d", "4d", "5d"});
     d.next();
   } else {

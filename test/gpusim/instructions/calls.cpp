@@ -3,6 +3,7 @@
 
 #include <cstdio>
 
+#include "test/gpusim/core/rounding.h"
 #include "test/gpusim/instructions/families.h"
 #include "test/gpusim/machine/access.h"
 
@@ -32,7 +33,7 @@ std::string text_at(const Actor& actor, uint64_t address) {
 // Formats one value, and steps over it. Each is aligned to its size.
 template <class T>
 std::string convert(const Actor& actor, const std::string& pattern, uint64_t& values) {
-  values = (values + sizeof(T) - 1) / sizeof(T) * sizeof(T) + sizeof(T);
+  values = round_up(values, sizeof(T)) + sizeof(T);
   const T value = read<T>(actor, values - sizeof(T));
   const auto print = [&](auto shown) {
     std::string text(std::snprintf(nullptr, 0, pattern.c_str(), shown), ' ');

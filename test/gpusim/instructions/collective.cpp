@@ -41,8 +41,7 @@ void shuffle(Warp& warp, const Instruction& instruction, Mask lanes) {
 }
 
 void decode_shuffle(Decoder& d) {
-  d.expect("sync");
-  d.expect("b32");
+  d.expect_all({"sync", "b32"});
   const std::string_view mode = d.take_one({"bfly", "up", "down", "idx"});
   const Handler run = mode == "up"     ? shuffle<Shuffle::kUp>
                       : mode == "down" ? shuffle<Shuffle::kDown>
@@ -145,7 +144,7 @@ void match(Warp& warp, const Instruction& instruction, Mask lanes) {
 }
 
 void decode_match(Decoder& d) {
-  for (const char* modifier : {"any", "sync", "b32"}) d.expect(modifier);
+  d.expect_all({"any", "sync", "b32"});
   const Register result = d.destination<uint32_t>();
   d.emit(match, {result}, {d.source<uint32_t>(), d.source<uint32_t>()}).flow = Flow::kMembers;
 }

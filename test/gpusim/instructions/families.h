@@ -5,7 +5,6 @@
 
 namespace gpusim {
 
-void add_integer_arithmetic(Rules& rules);
 void add_async_copies(Rules& rules);
 void add_atomics(Rules& rules);
 void add_barriers(Rules& rules);
@@ -15,13 +14,16 @@ void add_collectives(Rules& rules);
 void add_comparisons(Rules& rules);
 void add_control_flow(Rules& rules);
 void add_conversions(Rules& rules);
+void add_fences(Rules& rules);
 void add_floating_point(Rules& rules);
 void add_half_arithmetic(Rules& rules);
+void add_integer_arithmetic(Rules& rules);
 void add_matrix_operations(Rules& rules);
 void add_mbarriers(Rules& rules);
 void add_memory_operations(Rules& rules);
 void add_moves(Rules& rules);
-void add_warpgroup_operations(Rules& rules);
+void add_setmaxnreg(Rules& rules);
+void add_wgmma(Rules& rules);
 
 const Rules& instruction_set();
 

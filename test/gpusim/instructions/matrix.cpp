@@ -61,19 +61,15 @@ void store_tiles(Warp& warp, const Instruction& instruction, Mask lanes) {
 template <bool kLoads>
 void decode_tile_move(Decoder& d) {
   if (!kLoads) d.require_hopper();
-  for (const char* modifier : {"sync", "aligned", "m8n8", "b16"}) d.expect(modifier);
+  d.expect_all({"sync", "aligned", "m8n8", "b16"});
   const size_t count = d.take_one({"x1", "x2", "x4"})[1] - '0';
   const Handler run = d.take("trans") ? (kLoads ? load_tiles<true> : store_tiles<true>)
                                       : (kLoads ? load_tiles<false> : store_tiles<false>);
   std::vector<Register> outputs;
-  if (kLoads) {
-    for (const Operand& item : d.next_list(count)) outputs.push_back(d.destination(item));
-  }
+  if (kLoads) outputs = d.destination_list(count);
   Address address;
   std::vector inputs = {d.next_address(take_space(d), address)};
-  if (!kLoads) {
-    for (const Operand& item : d.next_list(count)) inputs.push_back(d.source(item));
-  }
+  if (!kLoads) d.add_source_list(inputs, count);
   Instruction& instruction = d.emit(run, outputs, inputs);
   instruction.addresses = {address};
   instruction.flow = Flow::kWholeWarp;
@@ -138,17 +134,12 @@ void multiply_tiles(Warp& warp, const Instruction& instruction, Mask lanes) {
 }
 
 void decode_multiply_tiles(Decoder& d) {
-  for (const char* modifier : {"sync", "aligned", "m16n8k16", "row", "col", "f32", "f32"}) {
-    d.expect(modifier);
-  }
+  d.expect_all({"sync", "aligned", "m16n8k16", "row", "col", "f32", "f32"});
   const std::string_view format = d.take_one({"bf16", "f16"});
   d.expect(format);
-  std::vector<Register> outputs;
-  for (const Operand& item : d.next_list(4)) outputs.push_back(d.destination(item));
+  const std::vector<Register> outputs = d.destination_list(4);
   std::vector<Register> inputs;
-  for (const size_t count : {4, 2, 4}) {
-    for (const Operand& item : d.next_list(count)) inputs.push_back(d.source(item));
-  }
+  for (const size_t count : {4, 2, 4}) d.add_source_list(inputs, count);
   const Handler run = format == "bf16" ? multiply_tiles<Bf16> : multiply_tiles<F16>;
   d.emit(run, outputs, inputs).flow = Flow::kWholeWarp;
 }

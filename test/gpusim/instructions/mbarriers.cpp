@@ -41,7 +41,7 @@ void arrive(Warp& warp, const Instruction& instruction, Mask lanes) {
   Lanes<uint64_t> states{};
   for_each_mbarrier(warp, instruction, lanes, [&](const Actor& first, Mask same, size_t place) {
     Mbarrier& barrier = mbarrier_at(first, place);
-    if (place / warp.cluster().shared_stride != warp.block->rank) {
+    if (warp.cluster().rank_at(place) != warp.block->rank) {
       // Over once any later release of the thread is known, or the phase, if it releases nothing.
       const Use use(warp, instruction, first.lane, true);
       barrier.remote_arrivals.insert_or_assign(
@@ -68,7 +68,7 @@ void test(Warp& warp, const Instruction& instruction, Mask lanes) {
   Lanes<uint32_t> done{};
   const auto& parities = warp.row(instruction.operands[2]);
   for_each_mbarrier(warp, instruction, lanes, [&](const Actor& actor, Mask same, size_t place) {
-    if (place / warp.cluster().shared_stride != warp.block->rank) {
+    if (warp.cluster().rank_at(place) != warp.block->rank) {
       actor.fault("a thread cannot wait on an mbarrier of another block");
     }
     const Mbarrier& barrier = mbarrier_at(actor, place);

@@ -79,10 +79,7 @@ void decode_load(Decoder& d) {
   const Ordering ordering(d, Ordering::kWeak);
   const bool is_signed = d.peek_type().starts_with('s');
   with_shape(d, [&]<class T>(Space space, T, auto count) {
-    std::vector<Register> outputs;
-    for (const Operand& item : d.next_list(count)) {
-      outputs.push_back(d.destination(item, kWidthOf<T>, is_signed));
-    }
+    const std::vector<Register> outputs = d.destination_list(count, kWidthOf<T>, is_signed);
     Address address;
     const Register base = d.next_address(space, address);
     describe_access(d.emit(load<T, decltype(count)::value>, outputs, {base}), address, ordering);
@@ -97,7 +94,7 @@ void decode_store(Decoder& d) {
   with_shape(d, [&]<class T>(Space space, T, auto count) {
     Address address;
     std::vector inputs = {d.next_address(space, address)};
-    for (const Operand& item : d.next_list(count)) inputs.push_back(d.source(item, kWidthOf<T>));
+    d.add_source_list(inputs, count, kWidthOf<T>);
     describe_access(d.emit(store<std::make_unsigned_t<T>, decltype(count)::value>, {}, inputs),
                     address, ordering);
   });

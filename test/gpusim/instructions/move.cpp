@@ -31,7 +31,7 @@ void pack(Decoder& d, Register whole) {
     return high << 16 | (low & 0xffff);
   };
   std::vector<Register> parts;
-  for (const Operand& part : d.next_list(count_parts(d, kBits<T>))) parts.push_back(d.source(part));
+  d.add_source_list(parts, count_parts(d, kBits<T>));
   if (parts.size() == 4) {
     parts = {d.compute(kJoinHalves, {parts[0], parts[1]}),
              d.compute(kJoinHalves, {parts[2], parts[3]})};

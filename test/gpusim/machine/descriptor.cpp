@@ -1,7 +1,7 @@
 #include "test/gpusim/machine/descriptor.h"
 
 #include "test/gpusim/machine/access.h"
-#include "test/gpusim/machine/tensor_map.h"
+#include "test/gpusim/machine/swizzle.h"
 
 namespace gpusim {
 namespace {

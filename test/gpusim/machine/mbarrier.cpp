@@ -11,7 +11,7 @@ constexpr int32_t kMaxCount = (1 << 20) - 1;
 std::string name_of(const Cluster& cluster, size_t place) {
   std::string name = fmt::format("the mbarrier at {:#x}", place % cluster.shared_stride);
   if (cluster.blocks.size() == 1) return name;
-  return fmt::format("{} in block {} of the cluster", name, place / cluster.shared_stride);
+  return fmt::format("{} in block {} of the cluster", name, cluster.rank_at(place));
 }
 
 }  // namespace
@@ -73,7 +73,7 @@ void advance(const Actor& actor, Mbarrier& barrier, int32_t bytes, int32_t arriv
 void check_mbarriers_at_exit(const Block& block) {
   const Cluster& cluster = *block.cluster;
   for (const auto& [place, barrier] : cluster.mbarriers) {
-    if (place / cluster.shared_stride != block.rank) continue;
+    if (cluster.rank_at(place) != block.rank) continue;
     for (const auto& [thread, arrival] : barrier.remote_arrivals) {
       const int lane = first_lane(arrival.lanes);
       if (block.departed[arrival.agents + lane] >= arrival.time) continue;

@@ -1,6 +1,7 @@
 #include "test/gpusim/machine/state.h"
 
 #include "test/gpusim/core/fail.h"
+#include "test/gpusim/core/rounding.h"
 #include "test/gpusim/core/settings.h"
 
 namespace gpusim {
@@ -24,15 +25,13 @@ void fill_constants(Warp& warp, const Program& program) {
   }
 }
 
-size_t warps_per_block(const Launch& launch) {
-  return (volume(launch.block) + kLanes - 1) / kLanes;
-}
+size_t warps_per_block(const Launch& launch) { return ceil_div(volume(launch.block), kLanes); }
 
 // In whole periods of the swizzle, so that a place swizzles like its address.
 size_t shared_bytes_per_block(const Launch& launch) {
   const Kernel& kernel = launch.program->kernel;
   if (kernel.static_shared.empty() && launch.dynamic_shared_bytes == 0) return 0;
-  return (kernel.dynamic_shared_begin + launch.dynamic_shared_bytes + 1023) / 1024 * 1024;
+  return round_up(kernel.dynamic_shared_begin + launch.dynamic_shared_bytes, 1024);
 }
 
 // Kept from launch to launch, because growing its many lists takes longer than a small kernel.
@@ -135,6 +134,15 @@ void require_full_warp(const Warp& warp, const Instruction& instruction, Mask la
   if (lanes != kAllLanes) {
     fault(warp, instruction, first_lane(lanes), "this instruction needs all 32 lanes");
   }
+}
+
+std::span<Warp> warpgroup_of(Warp& warp, const Instruction& instruction, Mask lanes) {
+  require_full_warp(warp, instruction, lanes);
+  const size_t first = size_t{warp.index_in_block()} / kWarpgroupWarps * kWarpgroupWarps;
+  if (first + kWarpgroupWarps > warp.block->warps.size()) {
+    fault(warp, instruction, 0, "this instruction needs a warpgroup of 128 threads");
+  }
+  return warp.block->warps.subspan(first, kWarpgroupWarps);
 }
 
 }  // namespace gpusim

@@ -150,6 +150,8 @@ struct Cluster : ClusterActivity {
 
   // Where a byte lies in the shared memory of the whole cluster.
   size_t place_of(const std::byte* byte) const { return byte - shared.data(); }
+  // The block that a place belongs to.
+  size_t rank_at(size_t place) const { return place / shared_stride; }
 
   const Launch& launch;
   const Job& job;
@@ -188,5 +190,8 @@ struct Actor {
 
 // For the .aligned instructions that spread their operands over a warp.
 void require_full_warp(const Warp& warp, const Instruction& instruction, Mask lanes);
+
+// The four warps that carry out the instruction together. Faults if any is missing.
+std::span<Warp> warpgroup_of(Warp& warp, const Instruction& instruction, Mask lanes);
 
 }  // namespace gpusim

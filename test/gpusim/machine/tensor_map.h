@@ -1,4 +1,4 @@
-// What the encoder puts in a CUtensorMap, and the swizzle that TMA and wgmma share.
+// What the encoder puts in a CUtensorMap.
 #pragma once
 
 #include <array>
@@ -21,11 +21,5 @@ struct TensorMap {
   std::array<uint64_t, kMaxRank> sizes;
   std::array<uint64_t, kMaxRank> strides;  // in bytes
 };
-
-// A swizzle moves chunks of this size. As a swizzle's width, it means none.
-inline constexpr uint32_t kChunkBytes = 16;
-
-// It acts on a whole shared-memory address, not on an offset within a tile.
-uint64_t swizzle(uint64_t address, uint32_t width);
 
 }  // namespace gpusim

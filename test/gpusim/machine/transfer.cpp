@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "test/gpusim/machine/swizzle.h"
 #include "test/gpusim/machine/tensor_map.h"
 #include "test/gpusim/machine/traffic.h"
 

@@ -1,7 +1,7 @@
 // What a bulk copy moves, worked out and checked when it is issued.
 #pragma once
 
-#include "test/gpusim/machine/mbarrier.h"
+#include "test/gpusim/machine/access.h"
 
 namespace gpusim {
 

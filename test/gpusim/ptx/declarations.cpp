@@ -1,6 +1,7 @@
 #include <utility>
 
 #include "test/gpusim/core/fail.h"
+#include "test/gpusim/core/rounding.h"
 #include "test/gpusim/core/settings.h"
 #include "test/gpusim/ptx/parser.h"
 
@@ -9,10 +10,6 @@ namespace {
 
 // Shared variables lie at least this far apart, so that an overrun lands in nothing.
 constexpr uint64_t kSharedGap = 1024;
-
-uint64_t round_up(uint64_t value, uint64_t multiple) {
-  return (value + multiple - 1) / multiple * multiple;
-}
 
 uint64_t append(uint64_t& used, const Variable& variable) {
   const uint64_t begin = round_up(used, variable.alignment);

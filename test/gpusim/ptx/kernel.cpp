@@ -7,6 +7,7 @@
 
 #include "test/gpusim/core/arch.h"
 #include "test/gpusim/core/fail.h"
+#include "test/gpusim/core/rounding.h"
 #include "test/gpusim/ptx/parser.h"
 
 namespace gpusim {
@@ -26,8 +27,7 @@ std::string demangle(const std::string& name) {
 
 uint32_t Kernel::register_budget() const {
   if (max_registers == 0 && max_threads == UINT64_MAX) return 0;
-  if (compiled_registers > 0)
-    return (compiled_registers + kRegisterUnit - 1) / kRegisterUnit * kRegisterUnit;
+  if (compiled_registers > 0) return round_up(compiled_registers, kRegisterUnit);
   const uint64_t most =
       max_registers > 0 ? max_registers : kBlockRegisters / (max_threads * min_resident_blocks);
   return std::min<uint64_t>(most, 256) / kRegisterUnit * kRegisterUnit;
@@ -36,8 +36,8 @@ uint32_t Kernel::register_budget() const {
 uint32_t Kernel::resident_threads() const {
   // Each quarter of a multiprocessor has its own registers, and holds whole warps.
   constexpr uint32_t kWarpsAcross = 4 * 32;
-  const uint32_t units = std::max((compiled_registers + kRegisterUnit - 1) / kRegisterUnit, 1U);
-  return std::min<uint32_t>(kBlockRegisters / (units * kRegisterUnit) / kWarpsAcross * kWarpsAcross,
+  const uint32_t per_thread = round_up(std::max(compiled_registers, 1U), kRegisterUnit);
+  return std::min<uint32_t>(kBlockRegisters / per_thread / kWarpsAcross * kWarpsAcross,
                             kResidentThreads);
 }
 

@@ -1,4 +1,4 @@
-#include "test/gpusim/machine/tensor_map.h"
+#include "test/gpusim/machine/swizzle.h"
 
 namespace gpusim {
 

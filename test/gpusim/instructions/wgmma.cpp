@@ -1,4 +1,4 @@
-// What the four warps of a warpgroup do together: wgmma and setmaxnreg.
+// wgmma: a product that the four warps of a warpgroup share.
 //
 // Each warp works out its 16 rows of a wgmma at once. That is safe because the rules on hazards
 // forbid changing the operands, or looking at the result, before the wait.
@@ -13,15 +13,6 @@ namespace {
 
 constexpr uint32_t kRows = 16;
 constexpr uint32_t kMaxColumns = 256;
-
-std::span<Warp> warpgroup_of(Warp& warp, const Instruction& instruction, Mask lanes) {
-  require_full_warp(warp, instruction, lanes);
-  const size_t first = size_t{warp.index_in_block()} / kWarpgroupWarps * kWarpgroupWarps;
-  if (first + kWarpgroupWarps > warp.block->warps.size()) {
-    fault(warp, instruction, 0, "this instruction needs a warpgroup of 128 threads");
-  }
-  return warp.block->warps.subspan(first, kWarpgroupWarps);
-}
 
 // The inputs that follow the accumulator and A's registers, if it has any.
 enum Input { kDescriptorA, kDescriptorB, kAccumulates, kSign, kTransposesA, kTransposesB, kInputs };
@@ -155,13 +146,10 @@ void decode_multiply(Decoder& d) {
   d.expect("f32");
   const std::string_view format = d.take_one({"bf16", "f16"});
   d.expect(format);
-  std::vector<Register> accumulator;
-  for (const Operand& item : d.next_list(columns / 2)) accumulator.push_back(d.destination(item));
+  const std::vector<Register> accumulator = d.destination_list(columns / 2);
   std::vector<Register> inputs = accumulator;
   const uint32_t fragments = d.peek().kind == Operand::kList ? 4 : 0;
-  if (fragments > 0) {
-    for (const Operand& item : d.next_list(fragments)) inputs.push_back(d.source(item));
-  }
+  if (fragments > 0) d.add_source_list(inputs, fragments);
   inputs.push_back(fragments > 0 ? d.constant(0, Width::kDoubleWord) : d.source<uint64_t>());
   inputs.push_back(d.source<uint64_t>());
   inputs.push_back(d.source<bool>());
@@ -177,8 +165,7 @@ void decode_multiply(Decoder& d) {
 
 void decode_wgmma(Decoder& d) {
   d.require_hopper();
-  d.expect("sync");
-  d.expect("aligned");
+  d.expect_all({"sync", "aligned"});
   const std::string_view name = d.take_one({"mma_async", "fence", "commit_group", "wait_group"});
   if (name == "mma_async") return decode_multiply(d);
   Instruction& instruction = d.emit(name == "fence"          ? fence
@@ -189,45 +176,8 @@ void decode_wgmma(Decoder& d) {
   if (name == "wait_group") instruction.immediate = d.next_constant();
 }
 
-// A block's pool starts empty: a warp can take only what others have given up.
-template <bool kIncreases>
-void set_registers(Warp& warp, const Instruction& instruction, Mask lanes) {
-  warpgroup_of(warp, instruction, lanes);
-  const uint32_t wanted = instruction.immediate;
-  const uint32_t held = warp.register_budget;
-  if (held == 0) fault(warp, instruction, 0, "setmaxnreg needs launch bounds on its kernel");
-  if (kIncreases ? wanted < held : wanted > held) {
-    fault(warp, instruction, 0,
-          fmt::format("setmaxnreg cannot {} {} registers to {}", kIncreases ? "raise" : "lower",
-                      held, wanted));
-  }
-  uint32_t& spare = warp.block->spare_registers;
-  if (wanted > held + spare) {
-    warp.pause = Pause::kRetry;
-    return;
-  }
-  spare = spare + held - wanted;
-  warp.register_budget = wanted;
-  warp.cluster().progressed = true;
-}
-
-void decode_set_registers(Decoder& d) {
-  d.require_hopper();
-  for (const char* modifier : {"sync", "aligned", "u32"}) d.expect(modifier);
-  const uint32_t count = d.next_constant();
-  if (count < 24 || count > 256 || count % 8 != 0)
-    d.reject("expected a multiple of 8 from 24 to 256");
-  const bool increases = d.take_one({"inc", "dec"}) == "inc";
-  Instruction& instruction = d.emit(increases ? set_registers<true> : set_registers<false>, {}, {});
-  instruction.flow = Flow::kWholeWarp;
-  instruction.immediate = count;
-}
-
 }  // namespace
 
-void add_warpgroup_operations(Rules& rules) {
-  rules.any_type["wgmma"] = decode_wgmma;
-  rules.any_type["setmaxnreg"] = decode_set_registers;
-}
+void add_wgmma(Rules& rules) { rules.any_type["wgmma"] = decode_wgmma; }
 
 }  // namespace gpusim
