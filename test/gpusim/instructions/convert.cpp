@@ -4,6 +4,7 @@
 
 #include "test/gpusim/core/floats.h"
 #include "test/gpusim/instructions/families.h"
+#include "test/gpusim/instructions/float_math.h"
 #include "test/gpusim/instructions/float_modes.h"
 #include "test/gpusim/instructions/types.h"
 
@@ -71,7 +72,11 @@ void narrow(Decoder& d, bool pair) {
     });
   } else {
     with_number(d, [&]<class From>(From) {
-      d.lanewise([](From a) { return Format::narrow(static_cast<float>(a)); });
+      d.lanewise([](From a) {
+        const auto nearest = static_cast<float>(a);
+        if constexpr (std::is_same_v<From, float>) return Format::narrow(nearest);
+        return Format::narrow(round_to_odd(nearest, static_cast<long double>(a) - nearest));
+      });
     });
   }
 }

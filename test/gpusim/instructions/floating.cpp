@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "test/gpusim/instructions/families.h"
+#include "test/gpusim/instructions/float_math.h"
 #include "test/gpusim/instructions/float_modes.h"
 #include "test/gpusim/instructions/types.h"
 
@@ -30,13 +31,6 @@ void approximate(Decoder& d, F f) {
   arithmetic(d, f);
 }
 
-// A NaN loses to a number, and -0 is less than +0.
-template <class T>
-T minimum(T a, T b) {
-  const T equal = from_cell<T>(to_cell(a) | to_cell(b));
-  return a == b ? equal : a < b || std::isnan(b) ? a : b;
-}
-
 }  // namespace
 
 void add_floating_point(Rules& rules) {
@@ -50,7 +44,7 @@ void add_floating_point(Rules& rules) {
   rule["neg"] = [](Decoder& d) { arithmetic(d, [](auto a) { return -a; }); };
   rule["abs"] = [](Decoder& d) { arithmetic(d, [](auto a) { return std::abs(a); }); };
   rule["min"] = [](Decoder& d) { arithmetic(d, [](auto a, auto b) { return minimum(a, b); }); };
-  rule["max"] = [](Decoder& d) { arithmetic(d, [](auto a, auto b) { return -minimum(-a, -b); }); };
+  rule["max"] = [](Decoder& d) { arithmetic(d, [](auto a, auto b) { return maximum(a, b); }); };
   rule["copysign"] = [](Decoder& d) {
     arithmetic(d, [](auto sign, auto magnitude) { return std::copysign(magnitude, sign); });
   };

@@ -1,11 +1,22 @@
-// Arithmetic in f16 and bf16, on one value or a pair. It is done in f32, and rounded again.
+// Arithmetic in f16 and bf16, on one value or a pair. It is done in f32, which is wide enough
+// that rounding a sum or a product twice does no harm.
 #include <cmath>
 
 #include "test/gpusim/core/floats.h"
 #include "test/gpusim/instructions/families.h"
+#include "test/gpusim/instructions/float_math.h"
 
 namespace gpusim {
 namespace {
+
+float multiply_add(float a, float b, float c) {
+  const float nearest = std::fma(a, b, c);
+  const double product = double{a} * b;
+  // The larger term goes first, so that the smaller is not lost.
+  const bool product_leads = std::abs(product) > std::abs(c);
+  return round_to_odd(nearest,
+                      product_leads ? product - nearest + c : double{c} - nearest + product);
+}
 
 // F takes three operands, of which the statement gives the first kOperands.
 template <size_t kOperands, class F>
@@ -36,17 +47,17 @@ void add_half_arithmetic(Rules& rules) {
   rule["sub"] = [](Decoder& d) { on_halves<2>(d, [](float a, float b, float) { return a - b; }); };
   rule["mul"] = [](Decoder& d) { on_halves<2>(d, [](float a, float b, float) { return a * b; }); };
   rule["fma"] = [](Decoder& d) {
-    on_halves<3>(d, [](float a, float b, float c) { return std::fma(a, b, c); });
+    on_halves<3>(d, [](float a, float b, float c) { return multiply_add(a, b, c); });
   };
   rule["neg"] = [](Decoder& d) { on_halves<1>(d, [](float a, float, float) { return -a; }); };
   rule["abs"] = [](Decoder& d) {
     on_halves<1>(d, [](float a, float, float) { return std::abs(a); });
   };
   rule["min"] = [](Decoder& d) {
-    on_halves<2>(d, [](float a, float b, float) { return std::fmin(a, b); });
+    on_halves<2>(d, [](float a, float b, float) { return minimum(a, b); });
   };
   rule["max"] = [](Decoder& d) {
-    on_halves<2>(d, [](float a, float b, float) { return std::fmax(a, b); });
+    on_halves<2>(d, [](float a, float b, float) { return maximum(a, b); });
   };
 }
 

@@ -221,5 +221,23 @@ void check_corners() {
 
 TEST_CASE("corner cases follow the PTX manual", "[scalars]") { check_corners(); }
 
+// The same for one on pairs, whose operands are the registers x and y.
+#define PAIRS_GIVE(wanted, text, first, second) \
+  GIVES(wanted, "{ .reg .b32 x, y; mov.b32 x, " #first "; mov.b32 y, " #second "; " text "; }")
+
+void check_narrow_corners() {
+  // Each result lies so close to a tie that f32 cannot tell on which side.
+  PAIRS_GIVE(0x3f903f91, "fma.rn.bf16x2 %0, x, x, y", 0x3f883f88, 0xab802b80);
+  GIVES(0x3c01, "{ .reg .b16 h; cvt.rn.f16.f64 h, 0d3FF0020000000001; cvt.u32.u16 %0, h; }");
+  GIVES(0x3c01, "{ .reg .b16 h; cvt.rn.f16.f64 h, 0d3FF005FFFFFFFFFF; cvt.u32.u16 %0, h; }");
+
+  PAIRS_GIVE(0x80008000, "min.f16x2 %0, x, y", 0x00008000, 0x80000000);
+  PAIRS_GIVE(0, "max.bf16x2 %0, x, y", 0x00008000, 0x80000000);
+}
+
+TEST_CASE("16-bit results are rounded once, and -0 is less than +0", "[scalars]") {
+  check_narrow_corners();
+}
+
 }  // namespace
 }  // namespace gpusim::test
