@@ -37,7 +37,9 @@ void append(std::string_view row, int flags) {
 }  // namespace
 
 void Counts::operator+=(const Counts& more) {
+  instructions += more.instructions;
   requested_bytes += more.requested_bytes;
+  shared_passes += more.shared_passes;
   sector_bytes += more.sector_bytes;
   bank_conflicts += more.bank_conflicts;
   loop_bank_conflicts += more.loop_bank_conflicts;
@@ -58,10 +60,12 @@ void add_stats_row(std::string_view kernel, uint64_t read_bytes, uint64_t writte
   append(fmt::format("\n"
                      R"({{"kernel": {}, "unique_bytes": {}, "read_bytes": {}, )"
                      R"("written_bytes": {}, "sector_efficiency": {:.6f}, "bank_conflicts": {}, )"
-                     R"("loop_bank_conflicts": {}, "tensor_flops": {}, "wgmma_flops": {}}})",
+                     R"("loop_bank_conflicts": {}, "tensor_flops": {}, "wgmma_flops": {}, )"
+                     R"("instructions": {}, "sector_bytes": {}, "shared_passes": {}}})",
                      name.str(), read_bytes + written_bytes, read_bytes, written_bytes, efficiency,
                      counts.bank_conflicts, counts.loop_bank_conflicts,
-                     counts.mma_flops + counts.wgmma_flops, counts.wgmma_flops),
+                     counts.mma_flops + counts.wgmma_flops, counts.wgmma_flops, counts.instructions,
+                     counts.sector_bytes, counts.shared_passes),
          0);
 }
 

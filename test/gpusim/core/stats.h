@@ -7,8 +7,10 @@
 namespace gpusim {
 
 struct Counts {
+  uint64_t instructions = 0;     // of PTX, one for each warp that carries it out
   uint64_t requested_bytes = 0;  // of global memory, summed over warps' instructions
   uint64_t sector_bytes = 0;     // the same, in whole sectors
+  uint64_t shared_passes = 0;
   uint64_t bank_conflicts = 0;
   uint64_t loop_bank_conflicts = 0;
   uint64_t mma_flops = 0;

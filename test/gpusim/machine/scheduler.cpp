@@ -68,10 +68,12 @@ void retire(Warp& warp, Mask lanes) {
 // Runs a path until it splits, ends, has to wait, or reaches `meeting`, where another one stands.
 void follow(Warp& warp, Path path, uint32_t meeting) {
   const Instruction* code = code_of(warp);
+  uint64_t& instructions = warp.cluster().counts.instructions;
   while (path.pc != meeting) {
     const Instruction& instruction = code[path.pc++];
     const Mask lanes = guarded(warp, instruction, path.lanes);
     if (lanes == 0) continue;
+    ++instructions;
 
     if (instruction.flow == Flow::kNext) [[likely]] {
       instruction.run(warp, instruction, lanes);

@@ -36,6 +36,7 @@ void count_bank_conflicts(Counts& counts, const Instruction& instruction,
       *end++ = wanted;
       passes = std::max(passes, ++demands[wanted % banks]);
     });
+    if (end != units.begin()) counts.shared_passes += passes;
     counts.bank_conflicts += passes - 1;
     if (instruction.in_loop) counts.loop_bank_conflicts += passes - 1;
   }
