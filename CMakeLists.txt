@@ -1,34 +1,41 @@
 cmake_minimum_required(VERSION 3.22)
-project(Dither VERSION 0.1.0 LANGUAGES CXX)
+project(Dither VERSION 0.2.0 LANGUAGES CXX)
 
-option(DITHER_TESTS "Build the tests and gpusim" ON)
+option(DITHER_TESTS "Build the tests and gpusim" ${PROJECT_IS_TOP_LEVEL})
 option(DITHER_SANITIZERS "Also build the data tests under ASan, UBSan and TSan" OFF)
+
+# What tools/setup.sh fetches.
+set(DITHER_DOWNLOADS ${PROJECT_SOURCE_DIR}/.cache CACHE PATH "Where fetched libraries lie")
 
 include(tools/cmake/compilers.cmake)
 include(tools/cmake/libraries.cmake)
+include(tools/cmake/headers.cmake)
 
-# A library of all the sources under a folder. Files with "cuda" in their names need the toolkit.
+# A library of all the sources under a folder. Files whose names end in "cuda" need the toolkit.
 function(dither_library folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${folder}/*.cpp ${folder}/*.cu)
-  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$|^tools/cudnn/|^data/arrow/")
-  list(FILTER sources EXCLUDE REGEX "/hopper[a-z_]*\\.cu$")
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$|^tools/cudnn/|^data/arrow/|hopper[a-z_]*\\.cu$")
   if(NOT DITHER_CUDA)
     list(FILTER sources EXCLUDE REGEX "cuda\\.cpp$|\\.cu$")
   endif()
-  add_library(dither_${folder} STATIC ${sources})
+  add_library(dither_${folder} STATIC EXCLUDE_FROM_ALL ${sources})
+  add_library(Dither::${folder} ALIAS dither_${folder})
+  set_target_properties(dither_${folder} PROPERTIES EXPORT_NAME ${folder})
   target_link_libraries(dither_${folder} ${ARGN})
 endfunction()
 
+set(json $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 dither_library(kernels PUBLIC fmt::fmt OpenMP::OpenMP_CXX PRIVATE Dither::blas ${CMAKE_DL_LIBS})
-dither_library(engine PUBLIC dither_kernels PRIVATE nlohmann_json::nlohmann_json)
+dither_library(engine PUBLIC dither_kernels PRIVATE ${json})
 dither_library(models PUBLIC dither_engine)
 dither_library(optim PUBLIC dither_engine)
-dither_library(data PUBLIC dither_engine
-  PRIVATE PkgConfig::codecs nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
-dither_library(tools PUBLIC dither_models dither_optim dither_data nlohmann_json::nlohmann_json
-  PRIVATE Dither::blas PkgConfig::codecs ${CMAKE_DL_LIBS})
-target_include_directories(dither_kernels PUBLIC ${PROJECT_SOURCE_DIR})
-add_subdirectory(data/arrow)
+dither_library(data PUBLIC dither_engine PRIVATE dither_stb PkgConfig::dither_codecs ${json})
+add_subdirectory(data/arrow EXCLUDE_FROM_ALL)
+
+target_compile_features(dither_kernels PUBLIC cxx_std_20)
+target_include_directories(dither_kernels PUBLIC
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}> $<INSTALL_INTERFACE:include/dither>)
+target_link_options(dither_kernels INTERFACE ${DITHER_RUNPATH})
 
 if(DITHER_CUDA)
   target_compile_definitions(dither_kernels PUBLIC DITHER_CUDA)
@@ -38,7 +45,7 @@ if(DITHER_CUDA)
   target_compile_options(dither_kernels PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:${no_spills}>)
 
   # wgmma exists for one target alone. The PTX is for gpusim.
-  file(GLOB hopper_sources CONFIGURE_DEPENDS kernels/*/hopper*.cu)
+  file(GLOB_RECURSE hopper_sources CONFIGURE_DEPENDS kernels/*hopper*.cu)
   add_library(dither_hopper OBJECT ${hopper_sources})
   set_target_properties(dither_hopper PROPERTIES CUDA_ARCHITECTURES OFF)
   target_compile_definitions(dither_hopper PRIVATE DITHER_CUDA)
@@ -46,6 +53,17 @@ if(DITHER_CUDA)
   target_compile_options(dither_hopper PRIVATE
     -gencode=arch=compute_90a,code=sm_90a -gencode=arch=compute_90a,code=compute_90a ${no_spills})
   target_sources(dither_kernels PRIVATE $<TARGET_OBJECTS:dither_hopper>)
+endif()
+
+# A project that has fetched this one wants only the libraries.
+if(NOT PROJECT_IS_TOP_LEVEL)
+  return()
+endif()
+
+find_package(CLI11 REQUIRED)
+dither_library(tools PUBLIC dither_models dither_optim dither_data nlohmann_json::nlohmann_json
+  PRIVATE Dither::blas PkgConfig::dither_codecs)
+if(DITHER_CUDA)
   add_subdirectory(tools/cudnn)
 endif()
 
@@ -63,3 +81,5 @@ if(DITHER_TESTS)
     add_subdirectory(test/data)
   endif()
 endif()
+
+include(tools/cmake/install.cmake)

@@ -1,12 +1,9 @@
 #include "data/cache.h"
 
-#include <sys/file.h>
-
-#include <cerrno>
 #include <cstdlib>
 
 #include "data/pack.h"
-#include "engine/cache_folder.h"
+#include "engine/environment.h"
 
 namespace dither {
 namespace {
@@ -45,10 +42,10 @@ Data open_cached_pack(const Shards& shards, const fs::path& label_file, const Ob
   require(!error, "cannot make {} for a pack of the data: {}; {}", folder.string(), error.message(),
           kRemedy);
   const File lock(folder / "lock", "ab");
-  if (flock(lock.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+  if (lock.try_lock() == File::Lock::busy) {
     observer.say(
         fmt::format("waiting for another process to pack the data into {}", pack.string()));
-    flock(lock.descriptor(), LOCK_EX);
+    lock.wait_for_lock();
   }
   if (opens()) return data;
 
@@ -57,7 +54,7 @@ Data open_cached_pack(const Shards& shards, const fs::path& label_file, const Ob
     if (old != lock.path()) fs::remove(old);
   }
   const auto needed = static_cast<double>(shards.bytes());
-  const auto available = static_cast<double>(fs::space(folder).available);
+  const double available = free_disk_bytes(folder);
   require(needed <= available, "a pack of the data needs {:.1f} GB, and {} has {:.1f}; {}",
           needed / 1e9, folder.string(), available / 1e9, kRemedy);
   observer.say(fmt::format("this source cannot be read at random, so it is packed once, into {}",

@@ -1,7 +1,6 @@
 #include "data/folder.h"
 
 #include <algorithm>
-#include <fstream>
 
 #include "data/text.h"
 
@@ -55,15 +54,6 @@ class FolderDataset final : public Dataset {
 };
 
 }  // namespace
-
-std::string start_of_file(const fs::path& file, std::size_t count) {
-  std::error_code unreachable;
-  if (!fs::is_regular_file(file, unreachable)) return "";
-  std::string start(count, '\0');
-  start.resize(
-      std::ifstream(file, std::ios::binary).read(start.data(), std::ssize(start)).gcount());
-  return start;
-}
 
 bool is_image_file(const std::string& file) {
   return has_image_extension(file) || looks_like_image(start_of_file(file, kSignatureBytes));

@@ -5,9 +5,6 @@
 
 namespace dither {
 
-// The first `count` bytes, or as many as there are.
-std::string start_of_file(const fs::path& file, std::size_t count);
-
 // A usual extension is believed, which spares opening a million files. Any other file is looked at.
 bool is_image_file(const std::string& file);
 

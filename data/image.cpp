@@ -113,6 +113,13 @@ Image decode_pnm(std::string_view bytes) {
 
 }  // namespace
 
+void Image::set_tile(Index number, Index side, const std::uint8_t* tile) {
+  const Index columns = width / side;
+  for (Index y = 0; y < side; ++y)
+    std::copy_n(tile + 3 * y * side, 3 * side,
+                at(number % columns * side, number / columns * side + y));
+}
+
 bool looks_like_image(std::string_view start) {
   const bool is_bmp = start.size() >= 10 && start.starts_with("BM") &&
                       start.substr(6, 4) == std::string_view("\0\0\0\0", 4);

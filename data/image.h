@@ -33,6 +33,9 @@ struct Image {
     return {static_cast<std::int32_t>(width), static_cast<std::int32_t>(height)};
   }
 
+  // Of a grid of squares with this side, which count row by row.
+  void set_tile(Index number, Index side, const std::uint8_t* tile);
+
   Index width, height;
   std::vector<std::uint8_t> pixels;
 };

@@ -61,10 +61,7 @@ Image preview_grid(const Dataset& dataset, Index image_size) {
   const Index columns = std::min(count, most_columns);
   Image grid(columns * image_size, ceil_div(count, columns) * image_size);
   decode_each(dataset, count, image_size, {}, [&](Index k, const Decoded& decoded) {
-    for (Index y = 0; y < decoded.crop.height; ++y) {
-      std::copy_n(decoded.crop.at(0, y), 3 * image_size,
-                  grid.at(k % columns * image_size, k / columns * image_size + y));
-    }
+    if (decoded.problem.empty()) grid.set_tile(k, image_size, decoded.crop.pixels.data());
   });
   return grid;
 }

@@ -1,7 +1,6 @@
 #include "data/labels.h"
 
 #include <algorithm>
-#include <charconv>
 #include <numeric>
 
 #include "data/text.h"
@@ -71,11 +70,8 @@ void LabelCollector::add_text(std::string_view text, std::string_view image) {
   text = trimmed(text);
   require(!text.empty(), "{} has an empty label", image);
   // Through a double, since tables with gaps in them come out as 3.0.
-  double number = 0;
-  const char* end = text.data() + text.size();
-  const std::from_chars_result parsed = std::from_chars(text.data(), end, number);
-  if (parsed.ec != std::errc{} || parsed.ptr != end || !std::isfinite(number))
-    return add_name(text, image);
+  const double number = parse_number(text);
+  if (!std::isfinite(number)) return add_name(text, image);
   require_in_range(number, image);
   add_number(static_cast<Index>(number), image);
 }

@@ -70,9 +70,14 @@ class Finder {
       if (held_out.empty()) held_out = held_out_folder(top);
       return read_split(train, held_out);
     }
+    const Skipped earlier_strays = layout_.strays;
     Gathered found = gather(std::move(top));
     require(!found.images.empty(), "{} holds no JPEG, PNG, WebP, BMP or GIF images", root);
 
+    if (const std::string inner = splits_below(root, found.images); !inner.empty()) {
+      layout_.strays = earlier_strays;
+      return read_split(inner, held_out);
+    }
     // Where a lone folder such as val/images/ holds them all, lines need not mention it.
     const bool lone = found.loose == 0 && found.classes.size() == 1;
     Labels labels = label_file_.label(found.images, lone ? found.classes[0].folder : root);
@@ -97,6 +102,18 @@ class Finder {
       return folder != train && !list_(folder).images.empty();
     });
     return among_classes ? "" : train;
+  }
+
+  // A download may have its splits some folders down, as in ILSVRC/Data/CLS-LOC. A folder that
+  // holds the first image and the last holds them all.
+  std::string splits_below(const std::string& root, const std::vector<std::string>& images) const {
+    const std::string& first = images.front();
+    for (std::size_t end = root.size(); (end = first.find('/', end + 1)) != std::string::npos;) {
+      std::string folder = first.substr(0, end);
+      if (!images.back().starts_with(folder + '/')) break;
+      if (!training_folder(list_(folder)).empty()) return folder;
+    }
+    return "";
   }
 
   Gathered gather(Listing top) {

@@ -22,8 +22,6 @@ namespace {
 
 using Json = nlohmann::json;
 
-constexpr const char* kKind = "dither.kind";
-constexpr const char* kVersion = "dither.version";
 constexpr const char* kCurrentVersion = "1";
 constexpr std::size_t kLongestName = 8192;
 
@@ -116,17 +114,16 @@ bool looks_like_safetensors(const fs::path& file) {
 // By its text, so that a pack which is cut short still counts as one.
 bool is_pack(const fs::path& file) {
   return looks_like_safetensors(file) &&
-         start_of_file(file, 4096).find(fmt::format(R"("{}":"pack")", kKind)) != std::string::npos;
+         start_of_file(file, 4096).find(fmt::format(R"("{}":"pack")", kKindKey)) !=
+             std::string::npos;
 }
 
 Data open_pack(const fs::path& file) try {
   const SafetensorsFile pack(file);
   Metadata metadata = pack.metadata();
-  require(metadata[kKind] == "pack", "{} is a safetensors file, but not a pack of images",
+  require(metadata[kKindKey] == "pack", "{} is a safetensors file, but not a pack of images",
           file.string());
-  require(metadata[kVersion] == kCurrentVersion,
-          "{} has format version {}, and this build reads version {}", file.string(),
-          metadata[kVersion], kCurrentVersion);
+  require_version(pack, kCurrentVersion);
   const Json summary = Json::parse(pack.read<std::uint8_t>("summary", pack.dimensions("summary")));
   Data data{summary.at("findings").get<Findings>()};
   data.train = std::make_unique<PackDataset>(pack, "train", summary);
@@ -165,7 +162,7 @@ void PackWriter::commit(const Findings& findings, Index cropped_to, const Split&
   if (validation) add_split("validation", *validation);
   stream_.add_tensor<char>("summary", DType::u8,
                            summary.dump(-1, ' ', false, Json::error_handler_t::replace));
-  stream_.commit({{kKind, "pack"}, {kVersion, kCurrentVersion}});
+  stream_.commit({{kKindKey, "pack"}, {kVersionKey, kCurrentVersion}});
 }
 
 }  // namespace dither

@@ -1,4 +1,4 @@
-// A pack: a source's images, labels and findings in one safetensors file. docs/data.md has its
+// A pack: a source's images, labels and findings in one safetensors file. docs/data.md has the
 // format.
 #pragma once
 

@@ -1,23 +1,20 @@
 // Parquet shards, as Hugging Face has them: a column of images' files, and one of labels.
-#include <dlfcn.h>
 
 #include <nlohmann/json.hpp>
 
 #include "data/arrow/reader.h"
 #include "data/scan.h"
+#include "kernels/core/module.h"
 
 namespace dither {
 namespace {
 
 decltype(&dither_read_parquet) load_reader(const fs::path& file) {
-  const fs::path path = fs::read_symlink("/proc/self/exe").parent_path() / "libdither_parquet.so";
-  require(fs::exists(path),
-          "{} is a Parquet file, and this build has no Apache Arrow to read it with. "
-          "tools/setup.sh installs that; a pack from a build that has it works here too",
-          file.string());
-  void* library = dlopen(path.c_str(), RTLD_LAZY);
-  if (library == nullptr) fail("cannot load the reader of Parquet files: {}", dlerror());
-  return reinterpret_cast<decltype(&dither_read_parquet)>(dlsym(library, "dither_read_parquet"));
+  return reinterpret_cast<decltype(&dither_read_parquet)>(load_function(
+      "libdither_parquet.so", "dither_read_parquet",
+      fmt::format("{} is a Parquet file, and this build has no Apache Arrow to read it with. "
+                  "tools/setup.sh installs that; a pack from a build that has it works here too",
+                  file.string())));
 }
 
 // None unless the metadata has them.

@@ -78,14 +78,16 @@ std::optional<Files> list_files(const fs::path& root) {
 }
 
 // Names such as train-00003-of-00040.parquet show a download that has not finished.
-std::string missing_shards(const std::vector<fs::path>& files) {
+void note_missing(Shards& shards) {
+  const std::vector<fs::path>& files = shards.train;
   const std::string name = files.front().filename();
   const std::size_t start = name.find("-of-");
   std::size_t all = 0;
   if (start != std::string::npos) std::sscanf(name.c_str() + start, "-of-%6zu", &all);
-  if (files.size() >= all) return "";
-  return fmt::format("{} has only {} of the {} training shards that their names count",
-                     files.front().parent_path().string(), files.size(), all);
+  if (files.size() >= all) return;
+  shards.missing_percent = 100 * static_cast<double>(all - files.size()) / static_cast<double>(all);
+  shards.warning = fmt::format("{} has only {} of the {} training shards that their names count",
+                               files.front().parent_path().string(), files.size(), all);
 }
 
 }  // namespace
@@ -138,7 +140,7 @@ std::optional<Shards> find_shards(const fs::path& path) {
   };
   shards.train = take({SplitKind::train, SplitKind::none, SplitKind::validation, SplitKind::test});
   shards.held_out = take({SplitKind::validation, SplitKind::test});
-  shards.warning = missing_shards(shards.train);
+  note_missing(shards);
 
   for (const auto* unused : {&files->parquet, &files->archives}) {
     for (const auto& split : *unused) {

@@ -9,6 +9,7 @@ struct Shards : Findings {
   fs::path source;
   std::vector<fs::path> train, held_out;
   bool parquet = false;
+  double missing_percent = 0;  // of the training shards; the warning says which
 
   Index bytes() const;
   Scan scan(LabelFile& label_file, const TakeImage& take) const;

@@ -71,7 +71,9 @@ class Opener {
     require(!looks_like_image(start_of_file(path, kSignatureBytes)),
             "{} is one image; name the folder that holds it", path.string());
     std::optional<Shards> shards = find_shards(path);
-    // Said now, and not after an hour of packing.
+    // These are said now, and not after an hour of packing.
+    if (shards && shards->missing_percent > settings_.max_unreadable)
+      fail("{}; finish the download, or use just these with --max-unreadable 100", shards->warning);
     require(
         !shards || !shards->parquet || settings_.labels.empty() || !settings_.validation.empty(),
         "{} has its own labels, so leave --labels out", path.string());

@@ -29,16 +29,9 @@ class TensorStream {
   void commit(const Metadata& metadata);
 
  private:
-  struct Entry {
-    std::string name;
-    DType dtype;
-    Dimensions dimensions;
-    Index start, end;
-  };
-
   File claim_;
   AtomicFile file_;
-  std::vector<Entry> entries_;
+  std::vector<TensorHeading> entries_;
   Index start_ = 0;
   Index end_ = 0;
 };

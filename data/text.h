@@ -1,8 +1,10 @@
-// What the readers of names and label files share.
+// What the readers of names, label files and flags share.
 #pragma once
 
 #include <algorithm>
 #include <cctype>
+#include <charconv>
+#include <cmath>
 #include <initializer_list>
 #include <string>
 #include <string_view>
@@ -10,6 +12,14 @@
 namespace dither {
 
 constexpr std::string_view kDigits = "0123456789";
+
+// NaN, which fails every comparison, unless all of the text is a number.
+inline double parse_number(std::string_view text) {
+  double value = 0;
+  const char* end = text.data() + text.size();
+  const std::from_chars_result result = std::from_chars(text.data(), end, value);
+  return result.ec == std::errc{} && result.ptr == end ? value : NAN;
+}
 
 inline std::string lower_case(std::string_view text) {
   std::string lower(text);

@@ -35,6 +35,7 @@ std::byte* Device::host_access(const Tensor& tensor, std::size_t bytes) {
 }
 
 #ifndef DITHER_CUDA
+std::vector<int> usable_gpus() { return {}; }
 std::unique_ptr<Device> open_cuda(const Membership&) { fail("this build has no CUDA kernels"); }
 #endif
 

@@ -97,6 +97,9 @@ struct Membership {
   std::function<std::string(const std::string&)> from_first_rank;
 };
 
+// The numbers of the GPUs that this build can use. None of them is opened.
+std::vector<int> usable_gpus();
+
 std::unique_ptr<Device> open_cpu();
 // Throws an Error that says why, if there is no GPU that this build can use.
 std::unique_ptr<Device> open_cuda(const Membership& membership = {});

@@ -12,6 +12,8 @@
 namespace dither {
 namespace {
 
+constexpr int kLeastCapability = 8;
+
 using Stream = std::shared_ptr<CUstream_st>;
 using Streams = std::array<Stream, 3>;
 
@@ -178,6 +180,18 @@ class CudaDevice final : public Device {
 
 }  // namespace
 
+std::vector<int> usable_gpus() {
+  std::vector<int> numbers;
+  int count = 0;
+  if (cudaGetDeviceCount(&count) != cudaSuccess) return numbers;
+  for (int number = 0; number < count; ++number) {
+    int major = 0;
+    cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, number);
+    if (major >= kLeastCapability) numbers.push_back(number);
+  }
+  return numbers;
+}
+
 std::unique_ptr<Device> open_cuda(const Membership& membership) {
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
@@ -191,8 +205,9 @@ std::unique_ptr<Device> open_cuda(const Membership& membership) {
   check_cuda("taking a GPU", cudaSetDevice(number));
   cudaDeviceProp properties{};
   check_cuda("looking for a GPU", cudaGetDeviceProperties(&properties, number));
-  require(properties.major >= 8, "{} has compute capability {}.{}, and the kernels need 8.0",
-          properties.name, properties.major, properties.minor);
+  require(properties.major >= kLeastCapability,
+          "{} has compute capability {}.{}, and the kernels need {}.0", properties.name,
+          properties.major, properties.minor, kLeastCapability);
   return std::make_unique<CudaDevice>(properties, membership);
 }
 

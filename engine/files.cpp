@@ -1,9 +1,12 @@
 #include "engine/files.h"
 
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <cmath>
 #include <cstring>
+#include <fstream>
 
 #include "kernels/core/error.h"
 
@@ -38,6 +41,13 @@ void File::sync() {
   check(fsync(descriptor()) == 0, "write");
 }
 
+File::Lock File::try_lock() const {
+  if (flock(descriptor(), LOCK_EX | LOCK_NB) == 0) return Lock::taken;
+  return errno == EWOULDBLOCK ? Lock::busy : Lock::unsupported;
+}
+
+void File::wait_for_lock() const { flock(descriptor(), LOCK_EX); }
+
 std::string read_file(const fs::path& path) {
   const File file(path, "rb");
   require(fs::is_regular_file(path), "{} is not a file", path.string());
@@ -46,11 +56,30 @@ std::string read_file(const fs::path& path) {
   return content;
 }
 
-// The rename would replace whatever has the name, even /dev/null or a link.
-static fs::path replaceable(const fs::path& path) {
+std::string start_of_file(const fs::path& path, std::size_t count) {
+  std::error_code unreachable;
+  if (!fs::is_regular_file(path, unreachable)) return "";
+  std::string start(count, '\0');
+  start.resize(
+      std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start)).gcount());
+  return start;
+}
+
+const fs::path& file_or_nothing(const fs::path& path) {
   require(!fs::exists(path) || fs::is_regular_file(path), "{} is not a regular file",
           path.string());
-  return fs::is_symlink(path) ? fs::weakly_canonical(path) : path;
+  return path;
+}
+
+double free_disk_bytes(const fs::path& path) {
+  if (!fs::exists(path)) return free_disk_bytes(fs::absolute(path).parent_path());
+  const fs::space_info space = fs::space(path);
+  return space.capacity == 0 ? INFINITY : static_cast<double>(space.available);
+}
+
+// The rename would replace whatever has the name, even /dev/null or a link.
+static fs::path replaceable(const fs::path& path) {
+  return fs::is_symlink(file_or_nothing(path)) ? fs::weakly_canonical(path) : path;
 }
 
 AtomicFile::AtomicFile(const fs::path& path)

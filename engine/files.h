@@ -28,6 +28,11 @@ class File {
   void flush();
   void sync();
 
+  // Against other processes, until the file is closed. Some cluster file systems have no locks.
+  enum class Lock { taken, busy, unsupported };
+  Lock try_lock() const;
+  void wait_for_lock() const;
+
  private:
   struct Close {
     void operator()(std::FILE* file) const { std::fclose(file); }
@@ -39,6 +44,16 @@ class File {
 };
 
 std::string read_file(const fs::path& path);
+// The first `count` bytes, or as many as there are.
+std::string start_of_file(const fs::path& path, std::size_t count);
+inline bool is_zip(const fs::path& path) { return start_of_file(path, 4) == "PK\3\4"; }
+
+// Returns `path`, unless a folder, a pipe or a device has that name.
+const fs::path& file_or_nothing(const fs::path& path);
+
+// On the disk where `path` is or would be. Some network file systems report no sizes at all, and
+// then it is infinite.
+double free_disk_bytes(const fs::path& path);
 
 // Written beside its place and moved there by commit(), so the name always holds a whole file.
 class AtomicFile : public File {

@@ -46,7 +46,8 @@ void Program::move_last_to(std::size_t place) {
 void Program::append(Launch launch, const Source& source) {
   const bool cpu = backend_ == Backend::cpu;
   launch.scope = cpu ? Scope{.variant = "cpu"} : scope_;
-  launch.source = fmt::format("kernels/{}/{}", source.folder, cpu ? "cpu.cpp" : source.cuda_file);
+  if (source.folder != nullptr)
+    launch.source = fmt::format("kernels/{}/{}", source.folder, cpu ? "cpu.cpp" : source.cuda_file);
   launch.phase = phases() - 1;
   launch.section = section_;
   launches_.push_back(std::move(launch));

@@ -79,6 +79,8 @@ class Program {
     }
     double needed_flops = flops;
     if constexpr (requires { args.needed_flops(); }) needed_flops = args.needed_flops();
+    Source source{};  // a kernel from outside this tree has none
+    if constexpr (requires { args.kSource; }) source = args.kSource;
     append({.name = args.kName,
             .queue = std::is_base_of_v<kernels::Collective, decltype(args)> ? Queue::network
                                                                             : Queue::compute,
@@ -89,7 +91,7 @@ class Program {
                 [bind](const Context& context) {
                   std::visit([&](auto& where) { run_where_written(where, bind); }, context);
                 }},
-           args.kSource);
+           source);
   }
 
   // Traces one of the variants. The CPU has only the first.

@@ -81,12 +81,6 @@ bool are_sizes(const Json& list) {
          });
 }
 
-// Opening a pipe would wait for ever.
-const fs::path& regular(const fs::path& path) {
-  require(!fs::exists(path) || fs::is_regular_file(path), "{} is not a file", path.string());
-  return path;
-}
-
 std::string read_header(const File& file, Index size) {
   const std::string name = file.path().string();
   require_intact(size >= kLengthBytes, "{} is cut short", name);
@@ -104,7 +98,7 @@ std::string read_header(const File& file, Index size) {
 
 }  // namespace
 
-SafetensorsFile::SafetensorsFile(const fs::path& path) : file_(regular(path), "rb") {
+SafetensorsFile::SafetensorsFile(const fs::path& path) : file_(file_or_nothing(path), "rb") {
   const std::string source = path.string();
   const auto size = static_cast<Index>(fs::file_size(path));
   const std::string text = read_header(file_, size);
@@ -170,43 +164,53 @@ const SafetensorsFile::Entry& SafetensorsFile::expect(const std::string& name, D
   return found;
 }
 
+void require_version(const SafetensorsFile& file, const std::string& current) {
+  const auto named = file.metadata().find(kVersionKey);
+  if (named == file.metadata().end()) return;
+  require(named->second == current, "{} has format version {}, and this build reads version {}",
+          file.path().string(), named->second, current);
+}
+
+std::string safetensors_header(const std::vector<TensorHeading>& tensors, const Metadata& metadata,
+                               Index alignment) {
+  Json items = Json::object();
+  if (!metadata.empty()) items[kMetadata] = metadata;
+  Index end = 0;
+  for (const auto& [name, dtype, dimensions] : tensors) {
+    const Index begin = end;
+    end += static_cast<Index>(byte_count(to_string(dtype), dimensions));
+    items[name] = {
+        {"dtype", to_string(dtype)}, {"shape", dimensions}, {"data_offsets", {begin, end}}};
+  }
+  std::string text = items.dump();
+  const Index length = round_up(kLengthBytes + std::ssize(text), alignment) - kLengthBytes;
+  text.resize(length, ' ');
+  return std::string(reinterpret_cast<const char*>(&length), kLengthBytes) + text;
+}
+
 void SafetensorsWriter::add(std::string name, Dimensions dimensions, Source source) {
-  entries_.push_back({std::move(name), std::move(dimensions), std::move(source)});
+  tensors_.push_back({std::move(name), DType::f32, std::move(dimensions)});
+  sources_.push_back(std::move(source));
 }
 
 void SafetensorsWriter::add(std::string name, Dimensions dimensions, std::vector<float> values) {
   add(std::move(name), std::move(dimensions), [kept = std::move(values)] { return kept; });
 }
 
-std::string SafetensorsWriter::header(const Metadata& metadata) const {
-  Json items = Json::object();
-  if (!metadata.empty()) items[kMetadata] = metadata;
-  Index end = 0;
-  for (const Entry& entry : entries_) {
-    const Index begin = end;
-    end += static_cast<Index>(byte_count("F32", entry.dimensions));
-    items[entry.name] = {
-        {"dtype", "F32"}, {"shape", entry.dimensions}, {"data_offsets", {begin, end}}};
-  }
-  std::string text = items.dump();
-  const Index length = round_up(std::ssize(text), 8);
-  text.resize(length, ' ');
-  return std::string(reinterpret_cast<const char*>(&length), kLengthBytes) + text;
-}
-
 void SafetensorsWriter::write(File& file, Metadata metadata,
                               const std::function<void(Metadata&)>& settle) const {
-  const std::string draft = header(metadata);
+  const std::string draft = safetensors_header(tensors_, metadata);
   file.write(draft);
-  for (const Entry& entry : entries_) {
-    const std::vector<float> values = entry.source();
+  for (std::size_t i = 0; i < tensors_.size(); ++i) {
+    const TensorHeading& tensor = tensors_[i];
+    const std::vector<float> values = sources_[i]();
     const std::size_t bytes = values.size() * sizeof(float);
-    require(static_cast<double>(bytes) == byte_count("F32", entry.dimensions),
-            "{} has {} values for shape {}", entry.name, values.size(), entry.dimensions);
+    require(static_cast<double>(bytes) == byte_count("F32", tensor.dimensions),
+            "{} has {} values for shape {}", tensor.name, values.size(), tensor.dimensions);
     file.write(values.data(), bytes);
   }
   settle(metadata);
-  const std::string settled = header(metadata);
+  const std::string settled = safetensors_header(tensors_, metadata);
   if (settled == draft) return;
   require(settled.size() == draft.size(), "the header of {} has changed its length",
           file.path().string());

@@ -68,6 +68,22 @@ class SafetensorsFile {
   std::map<std::string, Entry> entries_;
 };
 
+// Of our own files, in their metadata.
+constexpr const char* kKindKey = "dither.kind";
+constexpr const char* kVersionKey = "dither.version";
+// Throws if the file names another version of its format.
+void require_version(const SafetensorsFile& file, const std::string& current);
+
+struct TensorHeading {
+  std::string name;
+  DType dtype;
+  Dimensions dimensions;
+};
+
+// All that comes before these tensors' bytes, padded to a multiple of `alignment`.
+std::string safetensors_header(const std::vector<TensorHeading>& tensors, const Metadata& metadata,
+                               Index alignment = 8);
+
 // Writes F32 tensors.
 class SafetensorsWriter {
  public:
@@ -82,14 +98,8 @@ class SafetensorsWriter {
   void write(File& file, Metadata metadata, const std::function<void(Metadata&)>& settle) const;
 
  private:
-  struct Entry {
-    std::string name;
-    Dimensions dimensions;
-    Source source;
-  };
-  std::string header(const Metadata& metadata) const;
-
-  std::vector<Entry> entries_;
+  std::vector<TensorHeading> tensors_;
+  std::vector<Source> sources_;
 };
 
 }  // namespace dither

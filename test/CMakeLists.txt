@@ -1,11 +1,11 @@
 include(${PROJECT_SOURCE_DIR}/tools/cmake/catch.cmake)
 
 file(GLOB sources CONFIGURE_DEPENDS
-  support/*.cpp kernels/*.cpp engine/*.cpp optim/*.cpp models/*.cpp data/*.cpp tools/*.cpp)
+  support/*.cpp kernels/*.cpp engine/*.cpp optim/*.cpp models/*.cpp data/*.cpp tools/*.cpp tree/*.cpp)
 add_executable(dither_test ${sources})
 # Catch2's macros take long to optimise, and the references are short loops.
 target_compile_options(dither_test PRIVATE -O1)
-target_link_libraries(dither_test PRIVATE dither_tools dither_catch PkgConfig::codecs)
+target_link_libraries(dither_test PRIVATE dither_tools dither_catch dither_stb PkgConfig::dither_codecs)
 add_library(dither_faults MODULE faults/preload.cpp)
 set_target_properties(dither_faults PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_link_libraries(dither_faults PRIVATE ${CMAKE_DL_LIBS})
@@ -31,6 +31,14 @@ endfunction()
 
 set(on_each_device kernels engine optim models parity train bench)
 add_tests(cpu TAGS ${on_each_device} host faults)
+
+add_test(NAME tree.includes COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/tree/includes.sh ${PROJECT_SOURCE_DIR})
+foreach(way installed fetched)
+  add_test(NAME tree.${way} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/tree/library.sh
+    ${way} ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR} ${CMAKE_CXX_COMPILER} "${CMAKE_CUDA_COMPILER}")
+endforeach()
+set_tests_properties(tree.includes tree.installed tree.fetched PROPERTIES LABELS tree TIMEOUT 900)
+
 if(DITHER_CUDA)
   add_subdirectory(gpusim)
   add_test(NAME cuda.wide_accesses
@@ -41,7 +49,8 @@ if(DITHER_CUDA)
   add_test(NAME cuda.faults COMMAND gpusim --gpus 4 $<TARGET_FILE:dither_test> "[faults]")
   add_test(NAME cuda.launchers
     COMMAND gpusim --gpus 2 ${CMAKE_CURRENT_SOURCE_DIR}/tools/launchers.sh $<TARGET_FILE:dither>)
-  set_tests_properties(cuda.ranks cuda.faults cuda.launchers PROPERTIES LABELS cuda TIMEOUT 600
+  add_test(NAME cuda.manual COMMAND gpusim --gpus 8 $<TARGET_FILE:dither_test> "[manual]")
+  set_tests_properties(cuda.ranks cuda.faults cuda.launchers cuda.manual PROPERTIES LABELS cuda TIMEOUT 600
     SKIP_RETURN_CODE 77 ENVIRONMENT "DITHER_TEST_DEVICE=cuda;DITHER_TEST_GPUS=4")
   add_tests(cuda TAGS ${on_each_device}
     LAUNCHER ${CMAKE_CURRENT_SOURCE_DIR}/with-gpu.sh $<TARGET_FILE:gpusim>)

@@ -1,7 +1,11 @@
 #!/usr/bin/env bash
 # Builds build/dither-gpu.tar.gz: all that gpu-report.sh needs on another machine, except the C
 # library, the NVIDIA driver and CUDA's own libraries.
+#
+# Example:
+#   tools/bundle.sh
 set -euo pipefail
+source "$(dirname "$0")/help.sh"
 cd "$(dirname "$0")/.."
 
 DITHER_CUDA=on DITHER_CUDNN=on tools/setup.sh -DDITHER_TESTS=ON

@@ -112,7 +112,10 @@ def feed(run: Path, sink: WeightsAndBiases | TensorBoard, follow: bool) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(
+        description=__doc__,
+        epilog="Example: tools/feed_log.py runs/dit-l --wandb my-project --follow",
+    )
     parser.add_argument("run", type=Path, help="a run folder")
     target = parser.add_mutually_exclusive_group(required=True)
     target.add_argument("--wandb", metavar="PROJECT", help="as a new run of this project")

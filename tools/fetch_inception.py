@@ -48,7 +48,9 @@ def convert(source: str, target: Path, sha256: str) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(
+        description=__doc__, epilog="Example: tools/fetch_inception.py inception.safetensors"
+    )
     parser.add_argument("target", type=Path, help="the .safetensors file to write")
     parser.add_argument(
         "--source", default=URL, help="a local copy of the .pth file, or a URL (%(default)s)"

@@ -74,7 +74,9 @@ def convert(source: Path, target: Path, raw: bool) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(
+        description=__doc__, epilog="Example: tools/from_pytorch.py model.pth theirs.safetensors"
+    )
     parser.add_argument("source", type=Path, help="a .pth, .pt or .safetensors file")
     parser.add_argument("target", type=Path, help="the .safetensors file to write")
     parser.add_argument(

@@ -8,11 +8,14 @@
 #
 # --rehearse runs the stages at toy sizes under gpusim, with the baseline on the CPU, into a new
 # temporary folder. DITHER_STAGE_SECONDS sets the time limit.
+#
+# Example:
+#   tools/gpu-report.sh check step-dit-l
 set -euo pipefail
 
 all_stages=(check step-dit-l step-proxy kernels optimizer baseline-dit-l baseline-proxy
   baseline-sample tests tests-hopper ranks step-all-gpus train optimizer-all-gpus
-  step-dit-l-adam step-proxy-adam kernels-proxy sample-dit-l sample-proxy)
+  step-dit-l-adam step-proxy-adam kernels-proxy sample-dit-l sample-proxy ladder-gemm ladder-norm)
 limit=${DITHER_STAGE_SECONDS:-450}
 here=$(cd "$(dirname "$0")" && pwd)
 published=$here/../docs/results
@@ -95,6 +98,7 @@ choose_line() {
     step-*-adam) line=("${dither[@]}" bench step "${common[@]}" "${few[@]}") ;;
     step-*) line=("${dither[@]}" bench step --muon "${common[@]}" "${few[@]}") ;;
     kernels*) line=("${dither[@]}" bench kernels "${common[@]}" "${few[@]}") ;;
+    ladder-*) line=("${dither[@]}" ladder "${1#ladder-}" ${rehearse:+--shape 2x32x32} --out "$figures" "${few[@]}") ;;
     sample-*) line=("${dither[@]}" bench sample "${common[@]}" "${few[@]}") ;;
     optimizer*) line=("${dither[@]}" bench optimizer --widths "$widths" --batch-sizes "$batches" "${common[@]}" "${few[@]}") ;;
     baseline-sample) line=("${compare[@]}" --models dit-l proxy --work sample) ;;

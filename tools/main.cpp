@@ -85,7 +85,10 @@ int run(int count, char** words) {
   JobSettings job;
   std::string config;
   std::map<CLI::App*, std::unique_ptr<Command>> commands;
+  app.footer(
+      "Example:\n  dither train --data imagenet/ --muon --out runs/dit-l\n  dither train --help");
   CLI::App* bench = app.add_subcommand("bench", "Time a step, or one part of the work.");
+  bench->footer("Example:\n  dither bench optimizer");
   for (std::unique_ptr<Command>& command : all_commands()) {
     const std::vector<std::string> name = split(command->describe().name, ' ');
     CLI::App* sub =

@@ -7,7 +7,11 @@
 # DITHER_CUTLASS=on fetches CUTLASS, against which gpusim is calibrated.
 # DITHER_ARROW=off does without Apache Arrow, which reads Parquet files.
 # DITHER_PACKAGES names more packages to install.
+#
+# Example:
+#   DITHER_CUDA=off tools/setup.sh -DDITHER_TESTS=OFF
 set -euo pipefail
+source "$(dirname "$0")/help.sh"
 cd "$(dirname "$0")/.."
 
 install_packages() {
@@ -16,8 +20,12 @@ install_packages() {
     dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing+=("$package")
   done
   ((${#missing[@]})) || return 0
-  echo "installing ${missing[*]}"
   ((EUID == 0)) || root=(sudo)
+  if ! command -v apt-get >/dev/null || ! "${root[@]}" true 2>/dev/null; then
+    echo "Installing ${missing[*]} needs apt, and root or sudo. docs/installing.md shows how to do without." >&2
+    exit 1
+  fi
+  echo "installing ${missing[*]}"
   "${root[@]}" apt-get update -qq
   "${root[@]}" env DEBIAN_FRONTEND=noninteractive \
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null

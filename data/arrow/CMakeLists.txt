@@ -1,5 +1,5 @@
 # Parquet's reader. It is built where Apache Arrow is found: its makers' wheel, or the system's.
-set(wheel ${PROJECT_SOURCE_DIR}/.cache/arrow/pyarrow)
+set(wheel ${DITHER_DOWNLOADS}/arrow/pyarrow)
 find_path(DITHER_ARROW_HEADERS parquet/file_reader.h HINTS ${wheel}/include)
 find_library(DITHER_ARROW_LIBRARY NAMES libarrow.so.2300 arrow HINTS ${wheel})
 find_library(DITHER_PARQUET_LIBRARY NAMES libparquet.so.2300 parquet HINTS ${wheel})

@@ -1,5 +1,5 @@
-// stream = x + gate · branch;  y = norm(stream) · (1 + scale) + shift.  bf16 [images, tokens,
-// width]
+// stream = x + gate · branch;  y = norm(stream) · (1 + scale) + shift
+// in bf16 [images, tokens, width].
 //
 // A block owns a slab of one image's tokens. A thread owns the same eight columns of every token
 // that it visits, so the modulation, and in the backward pass its gradient, stay in registers.

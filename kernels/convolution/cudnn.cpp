@@ -1,32 +1,25 @@
 #include "kernels/convolution/cudnn.h"
 
-#include <dlfcn.h>
-
-#include <filesystem>
-
 #include "kernels/core/error.h"
+#include "kernels/core/module.h"
 
 namespace dither::kernels {
 namespace {
 
-void* open_library() {
-  const auto folder = std::filesystem::read_symlink("/proc/self/exe").parent_path();
-  return dlopen((folder / "libdither_convolution.so").c_str(), RTLD_NOW);
-}
-
-CudnnLayers* load() {
-  void* library = open_library();
-  if (library == nullptr) fail("FID on a GPU needs a build with cuDNN 9: {}", dlerror());
-  return reinterpret_cast<decltype(&make_cudnn_layers)>(dlsym(library, "make_cudnn_layers"))();
+auto load_maker() {
+  return reinterpret_cast<decltype(&make_cudnn_layers)>(load_function(
+      "libdither_convolution.so", "make_cudnn_layers", "FID on a GPU needs a build with cuDNN 9"));
 }
 
 }  // namespace
 
-bool has_cudnn() { return open_library() != nullptr; }
+bool has_cudnn() try { return load_maker() != nullptr; } catch (const Error&) {
+  return false;
+}
 
 CudnnLayers& cudnn_layers() {
   // Never destroyed, since CUDA may shut down before static objects do.
-  static CudnnLayers* const layers = load();
+  static CudnnLayers* const layers = load_maker()();
   return *layers;
 }
 

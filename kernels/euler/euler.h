@@ -1,5 +1,5 @@
-// One step of the sampler, or a blend of two of its values: state += fraction · (prediction −
-// state).
+// One step of the sampler, or a blend of two of its values:
+// state += fraction · (prediction − state)
 #pragma once
 
 #include "kernels/core/context.h"

@@ -11,8 +11,7 @@ enum class Schedule {
   // other's main loop.
   turns,
   // Tiles of 256 columns, which both warpgroups share. It loads a quarter less for each product,
-  // and
-  // its tensor cores wait during the epilogue.
+  // and its tensor cores wait during the epilogue.
   wide,
 };
 

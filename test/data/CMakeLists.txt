@@ -3,8 +3,8 @@
 file(GLOB library CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/data/*.cpp)
 file(GLOB tests CONFIGURE_DEPENDS *.cpp)
 list(FILTER tests EXCLUDE REGEX "/commands\\.cpp$")
-set(below engine/cache_folder.cpp engine/files.cpp engine/safetensors.cpp kernels/core/check.cpp
-  test/support/scratch.cpp)
+set(below engine/environment.cpp engine/files.cpp engine/safetensors.cpp kernels/core/check.cpp
+  kernels/core/module.cpp test/support/scratch.cpp)
 list(TRANSFORM below PREPEND ${PROJECT_SOURCE_DIR}/)
 set_source_files_properties(${library} PROPERTIES UNITY_GROUP library)
 set_source_files_properties(${tests} PROPERTIES UNITY_GROUP tests)
@@ -21,7 +21,7 @@ function(add_sanitized name sanitizers)
     -O0 -g1 -Wno-subobject-linkage -fsanitize=${sanitizers} -fno-sanitize-recover=all)
   target_link_options(${program} PRIVATE -fsanitize=${sanitizers})
   target_link_libraries(${program} PRIVATE
-    dither_catch fmt::fmt nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX PkgConfig::codecs)
+    dither_catch fmt::fmt nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX dither_stb PkgConfig::dither_codecs)
   # GCC 12's sanitizers do not start where addresses are as random as newer kernels make them.
   add_test(NAME data.${name} COMMAND setarch -R $<TARGET_FILE:${program}> ${ARGN})
   set_tests_properties(data.${name} PROPERTIES LABELS sanitizers TIMEOUT 600)

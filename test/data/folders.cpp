@@ -31,6 +31,17 @@ TEST_CASE("a class named train is not taken for a split", "[host]") {
   CHECK(contents(scratch / "flat") == Contents{{0, 4}});
 }
 
+TEST_CASE("splits are found below folders that hold nothing else", "[host]") {
+  const Sources scratch;
+  scratch.write_images({"ILSVRC/Data/CLS-LOC/train/ant/a.png",
+                        "ILSVRC/Data/CLS-LOC/train/bee/b.png", "ILSVRC/Data/CLS-LOC/val/bee/c.png",
+                        "ILSVRC/Data/CLS-LOC/test/d.png"});
+  write_file(scratch / "ILSVRC/Annotations/CLS-LOC/train/ant/a.xml", "<annotation/>");
+  const Data data = open_data({scratch / ""});
+  CHECK(contents(*data.train) == Contents{{0, 0}, {1, 1}});
+  CHECK(contents(*data.validation) == Contents{{1, 2}});
+}
+
 TEST_CASE("a flat folder is one class, unless WordNet ids lead the names", "[host]") {
   const Sources scratch;
   scratch.write_images({"plain/IMG_2.png", "plain/DSC_1.png", "ids/n02000000_1.JPEG",

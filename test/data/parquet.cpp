@@ -39,7 +39,9 @@ TEST_CASE("Hugging Face's shards give their splits, labels and classes", "[host]
         "options": {"compression": "zstd", "data_page_version": "2.0"})",
       names + R"("out": "../data/test-00000-of-00001.parquet", "images": ["0"], "labels": [-1])",
   });
-  const Data data = open_data({here / ""});
+  CHECK(refused({here / ""}, "only 2 of the 3 training shards that their names count; finish"));
+  const DataSettings in_part{.path = here / "", .max_unreadable = 34};
+  const Data data = open_data(in_part);
   CHECK(contents(*data.train) == Contents{{1, 2}, {0, 0}, {2, 2}, {2, 1}});
   CHECK(contents(*data.validation) == Contents{{3, 0}});
   CHECK(data.train->labels.classes.names == std::vector<std::string>{"ant", "bee", "cat", "dog"});
@@ -48,9 +50,9 @@ TEST_CASE("Hugging Face's shards give their splits, labels and classes", "[host]
   CHECK(refused({here / "data/test-00000-of-00001.parquet"}, "row 0 (0.png) has the label -1"));
 
   here.run("rm data/validation*");
-  CHECK(holds(open_data({here / ""}).validation_problem, "has the label -1"));
+  CHECK(holds(open_data(in_part).validation_problem, "has the label -1"));
   here.run("truncate -s -9 data/train-00001*");
-  CHECK(refused({here / ""}, "cannot read " + here / "data/train-00001-of-00003.parquet"));
+  CHECK(refused(in_part, "cannot read " + here / "data/train-00001-of-00003.parquet"));
 }
 
 TEST_CASE("other Parquet files are read, or refused by name", "[host]") {

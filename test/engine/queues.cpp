@@ -5,7 +5,7 @@
 #include "engine/launches.h"
 #include "engine/sharing.h"
 #include "test/support/catch.h"
-#include "tools/training_step.h"
+#include "tools/training/training_step.h"
 
 namespace dither::test {
 namespace {

@@ -79,7 +79,7 @@ TEST_CASE("a header past the limits is refused before a tree is built of it", "[
   write_file(scratch / "file", safetensors_file(values + "not reached"));
   CHECK(error_of([&] { SafetensorsFile(scratch / "file"); }).ends_with("too many values"));
   REQUIRE(shell("mkfifo " + scratch / "pipe").status == 0);
-  CHECK(error_of([&] { SafetensorsFile(scratch / "pipe"); }).ends_with("is not a file"));
+  CHECK(error_of([&] { SafetensorsFile(scratch / "pipe"); }).ends_with("is not a regular file"));
 }
 
 TEST_CASE("a fuzzed safetensors file is refused as damaged, or reads as its own bytes", "[host]") {

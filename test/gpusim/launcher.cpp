@@ -32,6 +32,9 @@ Runs a CUDA program without a GPU, by interpreting its PTX and checking every me
   --shared-base 1024|declared
                          the alignment of dynamic shared memory (default: 1024)
   --help                 print this text
+
+Example:
+  gpusim --arch sm_90 dither check --only attention --heads 1 --batch-size 1
 )";
 
 // Without them the real runtime would load, and a program might quietly fall back to the CPU.

@@ -1,6 +1,8 @@
 #include "kernels/ada_norm/ada_norm.h"
 
+#include "kernels/ada_norm/ladder/ladder.h"
 #include "test/support/calculus.h"
+#include "test/support/variants.h"
 
 namespace dither::test {
 namespace {
@@ -29,6 +31,17 @@ Array reference_norm(Calculus& calculus, const Calculus::Input& stream,
   return y;
 }
 
+void check_moments(const Array& moments, const Array& stream, Norm norm) {
+  const double share = 1 / static_cast<double>(stream.cols);
+  each_place({stream.batch, stream.rows, 1}, [&](Index b, Index r, Index) {
+    double mean = 0, variance = norm.epsilon;
+    for (Index c = 0; norm.centred && c < stream.cols; ++c) mean += stream(b, r, c) * share;
+    for (Index c = 0; c < stream.cols; ++c) variance += std::pow(stream(b, r, c) - mean, 2) * share;
+    REQUIRE(std::abs(moments(b, r, 0) - mean) < 4e-6 * std::sqrt(variance));
+    REQUIRE(std::abs(moments(b, r, 1) * std::sqrt(variance) - 1) < 4e-6);
+  });
+}
+
 void check_ada_norm(Shape shape, Norm norm, bool has_branch, bool has_later_readers, double size) {
   const Index width = shape.cols;
   const Array x = normals(shape, 1, compute(), size, size / 2);
@@ -45,23 +58,38 @@ void check_ada_norm(Shape shape, Norm norm, bool has_branch, bool has_later_read
   };
   const Tensor input = put(x);
   const Tensor addend = has_branch ? put(branch) : Tensor{};
-  const Tensor sum = has_branch ? blank(shape) : Tensor{};
-  const Tensor y = blank(shape);
-  const Tensor moments = blank({shape.batch, shape.rows, 2}, DType::f32);
-  launch(AdaNorm{in(input), in(part(modulations, kGate)), in(addend), in(part(modulations, kShift)),
-                 in(part(modulations, kScale)), out(sum), out(y), out(moments), norm});
-  if (has_branch) {
-    check_rounded_once(sum, tabulate(shape, [&](Index b, Index r, Index c) {
-                         return x(b, r, c) + gate_at(b, c) * branch(b, r, c);
-                       }));
+  Tensor stream, moments;
+  Calculus calculus;
+  const Array exact_sum = tabulate(shape, [&](Index b, Index r, Index c) {
+    return x(b, r, c) + gate_at(b, c) * branch(b, r, c);
+  });
+  std::vector<std::pair<const char*, Tensor>> ys;
+  Array stored;
+  // The shipped kernel is the last, so the backward pass starts from what that has left.
+  for (const Rung<AdaNorm>& rung : rungs_under_test(norm_ladder())) {
+    CAPTURE(rung.name);
+    stream = has_branch ? blank(shape) : input;
+    moments = blank({shape.batch, shape.rows, 2}, DType::f32);
+    ys.emplace_back(rung.name, blank(shape));
+    launch(OnRung<AdaNorm>{
+        {in(input), in(part(modulations, kGate)), in(addend), in(part(modulations, kShift)),
+         in(part(modulations, kScale)), out(has_branch ? stream : Tensor{}), out(ys.back().second),
+         out(moments), norm},
+        rung.start});
+    if (has_branch) check_rounded_once(stream, exact_sum);
+    if (ys.size() == 1) stored = fetch(stream);
+    CHECK((fetch(stream).values == stored.values));
+    check_moments(fetch(moments), stored, norm);
   }
 
   // The rest is judged on the stream as it was stored.
-  const Tensor stream = has_branch ? sum : input;
-  Calculus calculus;
-  const auto stream_variable = calculus.input(fetch(stream));
+  const auto stream_variable = calculus.input(stored);
   const auto modulation_variable = calculus.input(modulation);
-  check_rounded_once(y, reference_norm(calculus, stream_variable, modulation_variable, d_y, norm));
+  const Array y = reference_norm(calculus, stream_variable, modulation_variable, d_y, norm);
+  for (const auto& found : ys) {
+    CAPTURE(found.first);
+    check_rounded_once(found.second, y);
+  }
   each_place(shape, [&](auto... at) { calculus.output(stream_variable(at...), d_stream(at...)); });
   calculus.differentiate();
 

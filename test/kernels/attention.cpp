@@ -3,7 +3,7 @@
 
 #include "kernels/attention/hopper.h"
 #include "test/support/variants.h"
-#include "tools/measure/row_error.h"
+#include "tools/trials/row_error.h"
 
 namespace dither::test {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "kernels/attention/attention.h"
 #include "test/support/variants.h"
-#include "tools/measure/cases.h"
+#include "tools/trials/cases.h"
 
 namespace dither::test {
 namespace {

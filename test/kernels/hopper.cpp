@@ -5,57 +5,14 @@
 #include "kernels/matmul/hopper.h"
 #include "kernels/sum/sum.h"
 #include "kernels/swiglu/hopper.h"
+#include "test/support/exact.h"
 #include "test/support/variants.h"
-#include "tools/measure/agreement.h"
+#include "tools/trials/agreement.h"
 
 namespace dither::test {
 namespace {
 
 using namespace kernels;
-
-// Small whole numbers, whose sums fp32 holds exactly in any order.
-Array whole_numbers(Shape shape, int seed) {
-  Array array = normals(shape, seed, DType::f32, 2);
-  for (double& value : array.values) value = std::round(value);
-  return array;
-}
-
-// A view into a wider matrix, whose other columns must stay as they are.
-struct Framed {
-  Tensor whole, view;
-
-  Framed(Shape shape, DType dtype)
-      : whole(put(Array({shape.batch, shape.rows, shape.cols + 32}, 7), dtype)),
-        view(whole.columns(16, shape.cols)) {}
-
-  void check_frame() const {
-    for (const Index first : {Index{0}, whole.cols - 16}) {
-      const Array edge = fetch(whole.columns(first, 16));
-      CHECK((edge.values == Array(edge, 7).values));
-    }
-  }
-};
-
-TEST_CASE("the Hopper GEMM is exact, at any size", "[.hopper]") {
-  // Rows, columns and depth: the least; ragged; more steps than stages; more tiles than a band.
-  const Shape size =
-      GENERATE(Shape{1, 16, 16}, Shape{257, 272, 80}, Shape{130, 144, 592}, Shape{2400, 272, 16});
-  const Schedule schedule = GENERATE(Schedule::turns, Schedule::wide);
-  const bool transposed = GENERATE(false, true);
-  CAPTURE(size.batch, size.rows, size.cols, schedule, transposed);
-  const Array a = whole_numbers({1, size.batch, size.cols}, 1);
-  const Array b = whole_numbers(
-      transposed ? Shape{1, size.rows, size.cols} : Shape{1, size.cols, size.rows}, 2);
-  Array expected({1, size.batch, size.rows});
-  each_place(size, [&](Index i, Index j, Index k) {
-    expected(0, i, j) += 0.5 * a(0, i, k) * (transposed ? b(0, j, k) : b(0, k, j));
-  });
-  const Framed left(a, DType::bf16), result(expected, DType::bf16);
-  put_into(left.view, a);
-  launch(HopperMatmul{{}, in(left.view), in(put(b)), out(result.view), transposed, 0.5, schedule});
-  check_rounded_once(result.view, expected, 0);
-  result.check_frame();
-}
 
 TEST_CASE("a weight's gradient is exact, whole or in parts", "[.hopper]") {
   const Shape size = GENERATE(Shape{3, 16, 16}, Shape{330, 272, 144});  // tokens, out, in

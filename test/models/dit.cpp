@@ -2,7 +2,7 @@
 
 #include "models/sampler.h"
 #include "test/support/variants.h"
-#include "tools/trainer.h"
+#include "tools/training/trainer.h"
 
 namespace dither::test {
 namespace {

@@ -6,13 +6,12 @@
 
 #include <algorithm>
 #include <functional>
-
 #include <nlohmann/json.hpp>
 
 #include "kernels/core/check.h"
 #include "test/support/rig.h"
 #include "test/support/scratch.h"
-#include "tools/settings.h"
+#include "tools/settings/settings.h"
 
 namespace dither::test {
 namespace {

@@ -5,7 +5,7 @@
 #include "models/validation_loss.h"
 #include "test/support/rig.h"
 #include "test/support/scratch.h"
-#include "tools/trainer.h"
+#include "tools/training/trainer.h"
 
 namespace dither::test {
 namespace {

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "test/optim/reference.h"
-#include "tools/measure/agreement.h"
+#include "tools/trials/agreement.h"
 
 namespace dither::test {
 namespace {

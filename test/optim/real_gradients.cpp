@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "test/optim/reference.h"
-#include "tools/trainer.h"
+#include "tools/training/trainer.h"
 
 namespace dither::test {
 namespace {

@@ -5,10 +5,10 @@
 #include "models/sampler.h"
 #include "test/support/scratch.h"
 #include "test/support/variants.h"
-#include "tools/measure/agreement.h"
 #include "tools/measure/polar.h"
-#include "tools/measure/timing.h"
-#include "tools/training_step.h"
+#include "tools/training/training_step.h"
+#include "tools/trials/agreement.h"
+#include "tools/trials/timing.h"
 
 namespace dither::test {
 namespace {
@@ -184,7 +184,7 @@ TEST_CASE("a mistake in a benchmark's flags is named", "[host]") {
   const Mistake mistake = GENERATE(
       Mistake{"optimizer --widths 100", "not a multiple of --head-dim 128"},
       Mistake{"optimizer --batch-sizes 4,,8", "--batch-sizes takes a whole number"},
-      Mistake{"optimizer --shapes 64", "ROWSxCOLUMNS"},
+      Mistake{"optimizer --shapes 64", "two or three sides"},
       Mistake{"optimizer --shapes 999x65536x65536 --max-memory 0.02", "GiB of memory are needed"},
       Mistake{"step --kernels hopper --max-memory 0.02", "needs compute capability 9.0"},
       Mistake{"step --beta2 1", "--beta2 takes a number from 0 to below 1"},

@@ -1,6 +1,6 @@
 // The optimizers' options, through whole runs.
 #include "test/support/workspace.h"
-#include "tools/run_folder.h"
+#include "tools/runs/run_folder.h"
 
 namespace dither::test {
 namespace {

@@ -4,7 +4,7 @@
 #include "engine/planner.h"
 #include "test/support/catch.h"
 #include "test/support/scratch.h"
-#include "tools/training_step.h"
+#include "tools/training/training_step.h"
 
 namespace dither::test {
 namespace {

@@ -1,7 +1,7 @@
 // Runs a command as one rank of a job, or starts the job's ranks.
 #pragma once
 
-#include "tools/flags.h"
+#include "tools/cli/flags.h"
 
 namespace dither {
 

@@ -3,27 +3,21 @@
 #include <unistd.h>
 
 #include <array>
-#include <charconv>
 #include <climits>
-#include <cstdlib>
 
+#include "data/text.h"
+#include "engine/environment.h"
 #include "kernels/core/error.h"
 
 namespace dither {
 namespace {
 
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 int number(const char* name, int least, int most) {
   const std::string text = variable(name);
-  int value = least - 1;
-  const char* end = std::from_chars(text.data(), text.data() + text.size(), value).ptr;
-  require(*end == '\0' && value >= least && value <= most,
+  const double value = parse_number(text);
+  require(value >= least && value <= most && value == std::floor(value),
           "the variable {} should be from {} to {}, not '{}'", name, least, most, text);
-  return value;
+  return static_cast<int>(value);
 }
 
 // The names of its variables.

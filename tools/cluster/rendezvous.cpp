@@ -9,13 +9,13 @@
 #include <sstream>
 #include <thread>
 
+#include "engine/environment.h"
 #include "engine/files.h"
 #include "kernels/core/error.h"
+#include "tools/cli/clock.h"
 
 namespace dither {
 namespace {
-
-using Clock = std::chrono::steady_clock;
 
 constexpr Seconds kRetry(0.05);
 constexpr Seconds kGreetingPatience(5);
@@ -36,8 +36,8 @@ Address given_address(const JobPlace& place) {
 }
 
 fs::path address_file(const JobPlace& place) {
-  const char* folder = std::getenv("DITHER_RENDEZVOUS");
-  return fs::absolute(folder != nullptr ? folder : ".") / (".dither-" + given_address(place).token);
+  return fs::current_path() / variable("DITHER_RENDEZVOUS") /
+         (".dither-" + given_address(place).token);
 }
 
 // Only its owner can read it. It replaces one that a killed job has left, whose token nobody has

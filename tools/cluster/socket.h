@@ -1,16 +1,15 @@
 // TCP, as whole messages.
 #pragma once
 
-#include <chrono>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
-namespace dither {
+#include "tools/cli/clock.h"
 
-using Seconds = std::chrono::duration<double>;
+namespace dither {
 
 class Socket {
  public:

@@ -10,9 +10,9 @@
 #include <map>
 
 #include "kernels/core/error.h"
+#include "tools/cli/exit_code.h"
+#include "tools/cli/signals.h"
 #include "tools/cluster/rendezvous.h"
-#include "tools/exit_code.h"
-#include "tools/signals.h"
 
 namespace dither {
 namespace {

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "engine/environment.h"
 #include "kernels/core/error.h"
 #include "tools/cluster/rendezvous.h"
 
@@ -14,7 +15,7 @@ namespace {
 
 // Ranks that each took every core would only get in each other's way.
 void share_cores(Index ranks_here, bool same_cores) {
-  if (std::getenv("OMP_NUM_THREADS") != nullptr || !same_cores) return;
+  if (!variable("OMP_NUM_THREADS").empty() || !same_cores) return;
   omp_set_num_threads(static_cast<int>(std::max<Index>(omp_get_num_procs() / ranks_here, 1)));
 }
 

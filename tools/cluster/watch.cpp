@@ -5,10 +5,10 @@
 #include <sstream>
 #include <utility>
 
+#include "tools/cli/clock.h"
+
 namespace dither {
 namespace {
-
-using Clock = std::chrono::steady_clock;
 
 constexpr Seconds kTick(0.1);
 constexpr Seconds kHeartbeat(0.5);

@@ -1,6 +1,7 @@
 # Languages, warnings and code generation for everything in the tree.
 include(CheckCXXSourceRuns)
 include(CheckLanguage)
+include(${CMAKE_CURRENT_LIST_DIR}/cuda.cmake)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -23,7 +24,11 @@ if(DITHER_AVX2)
 endif()
 
 # RUNPATH yields to LD_LIBRARY_PATH, through which gpusim stands in; RPATH would not.
-add_link_options(LINKER:--enable-new-dtags)
+set(DITHER_RUNPATH LINKER:--enable-new-dtags)
+add_link_options(${DITHER_RUNPATH})
+# Installed programs look beside themselves first, so that the installation can move.
+set(CMAKE_INSTALL_RPATH $ORIGIN)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
 check_language(CUDA)
 if(CMAKE_CUDA_COMPILER)
@@ -33,17 +38,8 @@ else()
 endif()
 
 if(DITHER_CUDA)
-  # Machine code for Ampere, Ada and Hopper; compute_80 PTX for later cards and for gpusim.
-  set(CMAKE_CUDA_ARCHITECTURES 80 90-real CACHE STRING "CUDA architectures")
-  set(CMAKE_CUDA_RUNTIME_LIBRARY Shared)
-  set(CMAKE_CUDA_STANDARD 20)
-  set(CMAKE_CUDA_EXTENSIONS OFF)
-  enable_language(CUDA)
-  set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)  # which Debian 12's CMake does not know
-  find_package(CUDAToolkit 13.0 REQUIRED)
-  # gpusim reads the PTX, so it is not compressed.
-  add_compile_options(
-    "$<$<COMPILE_LANGUAGE:CUDA>:--no-compress;--expt-relaxed-constexpr;-lineinfo;-Xcompiler=-Wall>")
+  dither_enable_cuda()
+  add_compile_options($<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall>)
 
   # ptxas only remarks on a spill, or on a wgmma that it had to serialise or guard (its notes C75xx).
   # Either costs so much speed that the build fails instead. It reports spills only when asked to.

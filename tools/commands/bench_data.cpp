@@ -1,22 +1,17 @@
 #include <sys/resource.h>
 
-#include <chrono>
 #include <ctime>
 
 #include "data/loader.h"
+#include "tools/cli/clock.h"
 #include "tools/commands/command.h"
-#include "tools/data_access.h"
 #include "tools/measure/bench.h"
-#include "tools/settings.h"
+#include "tools/output/data_progress.h"
+#include "tools/settings/data_settings.h"
+#include "tools/settings/settings.h"
 
 namespace dither {
 namespace {
-
-using Clock = std::chrono::steady_clock;
-
-double seconds_since(Clock::time_point start) {
-  return std::chrono::duration<double>(Clock::now() - start).count();
-}
 
 Index peak_resident_bytes() {
   rusage usage{};

@@ -2,27 +2,13 @@
 
 #include "tools/commands/command.h"
 #include "tools/measure/bench.h"
-#include "tools/measure/cases.h"
 #include "tools/measure/tally.h"
 #include "tools/measure/yardstick.h"
+#include "tools/trials/cases.h"
 #include "tools/tuning/choose.h"
 
 namespace dither {
 namespace {
-
-using Trials = std::vector<std::unique_ptr<Trial>>;
-
-// Each launch goes round all copies before the next one starts, so none finds its input in the
-// cache.
-std::vector<Timings> time_launches(Device& device, const Trials& trials, Index repeats) {
-  std::vector<Device::Work> parts;
-  for (std::size_t i = 0; i < trials[0]->launches().size(); ++i) {
-    parts.emplace_back([&, i] {
-      for (const auto& trial : trials) run_launch(device, trial->launches()[i]);
-    });
-  }
-  return time_parts(device, parts, repeats);
-}
 
 class BenchKernels final : public Command {
  public:
@@ -77,13 +63,9 @@ class BenchKernels final : public Command {
       if (!seen.insert(launch.name + shapes + launch.section + launch.scope.variant).second)
         continue;
       Figures row{{"case", one.name}, {"name", launch.name}, {"variant", launch.scope.variant}};
-      row.update(spread("ms", timings[i], copies));
+      row.update(describe_time(launch, timings[i], copies, ceilings));
       row.update(
-          {{"floor_ms", ceilings.floor_ms(launch)},
-           {"floor_share", ceilings.floor_ms(launch) / ms},
-           {"tflops", launch.flops / ms / 1e9},
-           {"gb_per_second", static_cast<double>(launch.bytes()) / ms / 1e6},
-           {"cudnn_ms", cudnn.contains(launch.name) ? Figures(cudnn.at(launch.name)) : Figures()},
+          {{"cudnn_ms", cudnn.contains(launch.name) ? Figures(cudnn.at(launch.name)) : Figures()},
            {"shapes", shapes}});
       rows.push_back(row);
     }

@@ -8,7 +8,7 @@
 #include "tools/measure/bench.h"
 #include "tools/measure/steps.h"
 #include "tools/measure/update_cost.h"
-#include "tools/measure/variations.h"
+#include "tools/trials/variations.h"
 #include "tools/tuning/choose.h"
 
 namespace dither {
@@ -34,9 +34,9 @@ class BenchOptimizer final : public Command {
   }
 
   Flags flags() override {
-    return Flags{list_flag("widths", widths_, kernels::kMaxNormWidth,
+    return Flags{list_flag("widths", widths_, 1, kernels::kMaxNormWidth,
                            "Model widths; by default the model's"),
-                 list_flag("batch-sizes", batch_sizes_, kMaxBatch,
+                 list_flag("batch-sizes", batch_sizes_, 1, kMaxBatch,
                            "Batch sizes; by default --batch-size if given, or else 64,256,1024"),
                  shapes_flag(), repeats_flag(repeats_)} +
            output_.flags() + model_flags(settings_.model) + batch_flags(settings_) +
@@ -61,14 +61,8 @@ class BenchOptimizer final : public Command {
  private:
   Flag shapes_flag() {
     const auto set = [this](const std::string& text) {
-      for (const std::string& item : split(text, ',')) {
-        std::vector<Index> sides;
-        for (const std::string& side : split(item, 'x'))
-          sides.push_back(parse_integer("shapes", side, 1, 1 << 16));
-        require(sides.size() == 2 || sides.size() == 3,
-                "--shapes takes ROWSxCOLUMNS or COUNTxROWSxCOLUMNS, not '{}'", item);
-        shapes_.push_back({sides.size() == 3 ? sides[0] : 1, sides.end()[-2], sides.back()});
-      }
+      for (const std::string& item : split(text, ','))
+        shapes_.push_back(parse_shape("shapes", item));
     };
     return {"shapes",
             "Matrices to time instead of a model, such as 24x4096x1024,768x768",

@@ -1,9 +1,9 @@
 #include "kernels/core/random.h"
 #include "models/sampler.h"
 #include "tools/commands/command.h"
+#include "tools/evaluation/samples.h"
 #include "tools/measure/profile.h"
 #include "tools/measure/tally.h"
-#include "tools/samples.h"
 #include "tools/tuning/choose.h"
 
 namespace dither {

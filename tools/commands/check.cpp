@@ -1,6 +1,6 @@
 #include "kernels/core/error.h"
 #include "tools/commands/command.h"
-#include "tools/measure/agreement.h"
+#include "tools/trials/agreement.h"
 #include "tools/tuning/choose.h"
 #include "tools/tuning/worker.h"
 

@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "tools/exit_code.h"
-#include "tools/flags.h"
+#include "tools/cli/exit_code.h"
+#include "tools/cli/flags.h"
 
 namespace dither {
 
@@ -34,6 +34,7 @@ std::unique_ptr<Command> inspect_command();
 std::unique_ptr<Command> replay_command();
 std::unique_ptr<Command> plan_command();
 std::unique_ptr<Command> check_command();
+std::unique_ptr<Command> ladder_command();
 std::unique_ptr<Command> bench_step_command();
 std::unique_ptr<Command> bench_optimizer_command();
 std::unique_ptr<Command> bench_kernels_command();

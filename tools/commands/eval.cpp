@@ -1,9 +1,10 @@
 #include "tools/cluster/team.h"
 #include "tools/commands/command.h"
-#include "tools/data_access.h"
 #include "tools/evaluation/evaluator.h"
-#include "tools/sample_files.h"
-#include "tools/weights.h"
+#include "tools/evaluation/sample_files.h"
+#include "tools/output/data_progress.h"
+#include "tools/runs/weights.h"
+#include "tools/settings/data_settings.h"
 
 namespace dither {
 namespace {

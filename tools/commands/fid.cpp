@@ -4,7 +4,7 @@
 
 #include "tools/cluster/team.h"
 #include "tools/commands/command.h"
-#include "tools/data_access.h"
+#include "tools/settings/data_settings.h"
 
 namespace dither {
 namespace {

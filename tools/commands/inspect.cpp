@@ -1,9 +1,10 @@
 #include "data/inspection.h"
 #include "tools/commands/command.h"
-#include "tools/data_access.h"
-#include "tools/data_figures.h"
-#include "tools/run_figures.h"
-#include "tools/settings.h"
+#include "tools/output/data_figures.h"
+#include "tools/output/data_progress.h"
+#include "tools/runs/run_figures.h"
+#include "tools/settings/data_settings.h"
+#include "tools/settings/settings.h"
 
 namespace dither {
 namespace {

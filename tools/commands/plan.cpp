@@ -4,7 +4,7 @@
 #include "tools/commands/command.h"
 #include "tools/measure/scaling.h"
 #include "tools/measure/tally.h"
-#include "tools/training_step.h"
+#include "tools/training/training_step.h"
 
 namespace dither {
 namespace {

@@ -1,6 +1,7 @@
 #include "tools/commands/command.h"
-#include "tools/data_access.h"
-#include "tools/data_figures.h"
+#include "tools/output/data_figures.h"
+#include "tools/output/data_progress.h"
+#include "tools/settings/data_settings.h"
 
 namespace dither {
 namespace {

@@ -3,10 +3,10 @@
 #include "kernels/core/error.h"
 #include "models/patchify.h"
 #include "models/sampler.h"
-#include "tools/checkpoint.h"
 #include "tools/cluster/collect.h"
 #include "tools/cluster/team.h"
 #include "tools/commands/command.h"
+#include "tools/runs/checkpoint.h"
 #include "tools/tuning/choose.h"
 
 namespace dither {

@@ -2,22 +2,11 @@
 #include "tools/cluster/team.h"
 #include "tools/commands/command.h"
 #include "tools/evaluation/dealing.h"
-#include "tools/sample_files.h"
-#include "tools/weights.h"
+#include "tools/evaluation/sample_files.h"
+#include "tools/runs/weights.h"
 
 namespace dither {
 namespace {
-
-// A list that may hold 0.
-Flag numbers_flag(const std::string& name, std::vector<Index>& values, std::string help) {
-  Flag flag = list_flag(name, values, kMaxSeed, std::move(help));
-  flag.set = [name, &values](const std::string& text) {
-    values.clear();
-    for (const std::string& item : split(text, ','))
-      values.push_back(parse_integer(name, item, 0, kMaxSeed));
-  };
-  return flag;
-}
 
 class Sample final : public Command {
  public:
@@ -31,9 +20,10 @@ class Sample final : public Command {
                  path_flag("out", out_, "A .png grid, an .npz file, or a folder for single images"),
                  integer_flag("count", count_, 1, kMostSamples,
                               "Samples; by default up to 64, or 50,000 in an .npz file"),
-                 numbers_flag("class", classes_, "Cycle through these, and not through all"),
+                 list_flag("class", classes_, 0, kMaxSeed,
+                           "Cycle through these, and not through all"),
                  seed_flag(seed_),
-                 numbers_flag("seeds", seeds_, "Draw the samples once for each of these"),
+                 list_flag("seeds", seeds_, 0, kMaxSeed, "Draw the samples once for each of these"),
                  ema_flag(ema_),
                  integer_flag("batch-size", batch_size_, 1, kMaxBatch, "Samples at once")} +
            sampler_.flags() + model_flags(model_) + device_flags(device_);

@@ -1,11 +1,12 @@
 #include <algorithm>
 
+#include "engine/environment.h"
 #include "kernels/core/error.h"
+#include "tools/cli/signals.h"
 #include "tools/cluster/team.h"
 #include "tools/commands/command.h"
-#include "tools/figures.h"
+#include "tools/output/figures.h"
 #include "tools/report/report.h"
-#include "tools/signals.h"
 #include "tools/sweep/inputs.h"
 #include "tools/sweep/scheduler.h"
 
@@ -72,8 +73,8 @@ class Sweep final : public Command {
   }
 
   std::vector<SweepRun> chosen(std::vector<SweepRun> runs) {
-    const char* task = std::getenv("SLURM_ARRAY_TASK_ID");
-    if (index_ < 0 && task != nullptr) index_ = parse_integer("index", task, 0, INT32_MAX);
+    const std::string task = variable("SLURM_ARRAY_TASK_ID");
+    if (index_ < 0 && !task.empty()) index_ = parse_integer("index", task, 0, INT32_MAX);
     if (index_ < 0) return runs;
     require(index_ < std::ssize(runs), "there is no run {}: those of {} count from 0 to {}", index_,
             file_, runs.size() - 1);

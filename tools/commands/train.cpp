@@ -1,16 +1,17 @@
 #include <algorithm>
 
+#include "data/source.h"
 #include "engine/planner.h"
-#include "tools/circumstances.h"
+#include "tools/cli/signals.h"
 #include "tools/cluster/job.h"
 #include "tools/cluster/team.h"
 #include "tools/commands/command.h"
-#include "tools/data_access.h"
-#include "tools/disk_space.h"
-#include "tools/optimizer_settings.h"
-#include "tools/signals.h"
-#include "tools/training_loop.h"
-#include "tools/weights.h"
+#include "tools/output/data_progress.h"
+#include "tools/runs/circumstances.h"
+#include "tools/runs/disk_space.h"
+#include "tools/runs/training_loop.h"
+#include "tools/runs/weights.h"
+#include "tools/settings/optimizer_settings.h"
 
 namespace dither {
 namespace {

@@ -1,5 +1,5 @@
 # What runs on cuDNN. Each is a library that `dither` loads when it needs it.
-set(wheel ${PROJECT_SOURCE_DIR}/.cache/cudnn/nvidia/cudnn)
+set(wheel ${DITHER_DOWNLOADS}/cudnn/nvidia/cudnn)
 find_path(DITHER_CUDNN_HEADERS cudnn.h HINTS ${CUDAToolkit_INCLUDE_DIRS} ${wheel}/include)
 find_library(DITHER_CUDNN_LIBRARY libcudnn.so.9 HINTS ${CUDAToolkit_LIBRARY_DIR} ${wheel}/lib)
 if(NOT (DITHER_CUDNN_HEADERS AND DITHER_CUDNN_LIBRARY))
@@ -20,7 +20,7 @@ add_cudnn_module(dither_convolution convolution.cpp)
 add_dependencies(dither_tools dither_convolution)
 
 # Attention's yardstick.
-find_path(DITHER_CUDNN_FRONTEND cudnn_frontend.h HINTS ${PROJECT_SOURCE_DIR}/.cache/cudnn-frontend/include)
+find_path(DITHER_CUDNN_FRONTEND cudnn_frontend.h HINTS ${DITHER_DOWNLOADS}/cudnn-frontend/include)
 if(NOT DITHER_CUDNN_FRONTEND)
   message(STATUS "No C++ frontend for cuDNN, so `bench kernels` will not time its attention")
   return()

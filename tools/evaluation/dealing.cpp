@@ -1,34 +1,13 @@
 #include "tools/evaluation/dealing.h"
 
 #include <algorithm>
-#include <chrono>
 
+#include "tools/cli/signals.h"
 #include "tools/cluster/team.h"
-#include "tools/signals.h"
-#include "tools/status_line.h"
+#include "tools/output/status_line.h"
 
 namespace dither {
 namespace {
-
-class ItemProgress {
- public:
-  ItemProgress(std::string what, Index count) : what_(std::move(what)), count_(count) {}
-
-  void reach(Index done) {
-    const double seconds = Seconds(std::chrono::steady_clock::now() - started_).count();
-    if (seconds - shown_at_ < line_.interval_seconds()) return;
-    shown_at_ = seconds;
-    const double left = seconds * static_cast<double>(count_ - done) / static_cast<double>(done);
-    line_.show(fmt::format("{}: {} of {}  {} left", what_, done, count_, duration_text(left)));
-  }
-
- private:
-  std::string what_;
-  Index count_;
-  StatusLine line_;
-  std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
-  double shown_at_ = 0;
-};
 
 Items make_or_agree_on_failure(const std::function<Items(Share)>& make, Share share) {
   Items items;
@@ -49,7 +28,8 @@ void deal_out(const std::string& what, Index count, Index batch,
               const std::function<Items(Share)>& make,
               const std::function<void(Index, const std::string&)>& take) {
   const Ranks& ranks = team().ranks();
-  ItemProgress progress(what, count);
+  StatusLine line;
+  const Clock::time_point start = Clock::now();
   for (Index first = 0; first < count; first += batch * ranks.count) {
     const int signal = std::ranges::max(team().share_value(stop_signal()));
     if (signal != 0 && first > 0) throw Stopped(signal);
@@ -62,7 +42,11 @@ void deal_out(const std::string& what, Index count, Index batch,
           team().fetch(ranks.owner_of(i, round), [&] { return made[i - own.first]; });
       if (team().first()) take(first + i, bytes);
     }
-    if (team().first()) progress.reach(first + round);
+    if (!team().first() || !line.due()) continue;
+    const Index done = first + round;
+    line.show(fmt::format(
+        "{}: {} of {}  {}", what, done, count,
+        time_left(seconds_since(start), static_cast<double>(done), static_cast<double>(count))));
   }
 }
 

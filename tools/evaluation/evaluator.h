@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tools/evaluation/fid.h"
-#include "tools/samples.h"
+#include "tools/evaluation/samples.h"
 
 namespace dither {
 

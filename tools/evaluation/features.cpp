@@ -3,13 +3,14 @@
 #include <algorithm>
 #include <cstring>
 
+#include "engine/finite.h"
 #include "kernels/core/parallel.h"
 #include "kernels/core/random.h"
-#include "tools/checksum.h"
+#include "tools/cli/checksum.h"
 #include "tools/cluster/team.h"
 #include "tools/evaluation/dealing.h"
-#include "tools/measure/row_error.h"
-#include "tools/measure/timing.h"
+#include "tools/trials/row_error.h"
+#include "tools/trials/timing.h"
 
 namespace dither {
 namespace {
@@ -41,10 +42,6 @@ SafetensorsFile open_inception(const fs::path& path) {
   }
   fail("--inception {} does not hold Inception's converted weights ({}); {}", path.string(),
        problem, kRemedy);
-}
-
-bool all_finite(const std::vector<float>& values) {
-  return std::ranges::all_of(values, [](float value) { return std::isfinite(value); });
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 #include "tools/evaluation/fid.h"
 
-#include "engine/cache_folder.h"
+#include "engine/environment.h"
 #include "tools/cluster/team.h"
 #include "tools/evaluation/npz.h"
 

@@ -3,7 +3,7 @@
 
 #include "tools/evaluation/features.h"
 #include "tools/evaluation/settings.h"
-#include "tools/figures.h"
+#include "tools/output/figures.h"
 
 namespace dither {
 

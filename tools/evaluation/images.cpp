@@ -8,11 +8,13 @@
 #include "data/crop.h"
 #include "data/workers.h"
 #include "tools/cluster/team.h"
-#include "tools/data_access.h"
 #include "tools/evaluation/npz.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
+
+#include "data/source.h"
+#include "tools/output/data_progress.h"
 
 namespace dither {
 namespace {

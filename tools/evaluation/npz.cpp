@@ -5,10 +5,9 @@
 #include <fmt/format.h>
 
 #include <cstring>
-#include <fstream>
 #include <numeric>
 
-#include "tools/flags.h"
+#include "tools/cli/flags.h"
 
 namespace dither {
 namespace {
@@ -38,9 +37,7 @@ std::vector<double> widened(const std::string& bytes) {
 }  // namespace
 
 bool is_npz(const fs::path& path) {
-  std::string start(4, '\0');
-  if (fs::is_regular_file(path)) std::ifstream(path).read(start.data(), 4);
-  if (start != "PK\3\4") return false;
+  if (!is_zip(path)) return false;
   const std::optional<ArchiveReader::Member> first = ArchiveReader(path).next();
   return first && first->path.ends_with(".npy");
 }

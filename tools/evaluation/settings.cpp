@@ -9,15 +9,12 @@ namespace {
 
 Flag interval_flag(Solver& solver) {
   const auto set = [&solver](const std::string& text) {
-    const std::vector<std::string> ends = split(text, ',');
-    if (ends.size() == 2) {
-      rate_flag("guidance-interval", solver.guided_from, "").set(ends[0]);
-      rate_flag("guidance-interval", solver.guided_until, "").set(ends[1]);
-    }
-    require(
-        ends.size() == 2 && solver.guided_from < solver.guided_until && solver.guided_until <= 1,
-        "--guidance-interval takes two rising values of t from 0 to 1, such as 0.1,1; not '{}'",
-        text);
+    const std::vector<double> ends = parse_list("guidance-interval", text, kFromZero);
+    require(ends.size() == 2 && ends[0] < ends[1] && ends[1] <= 1,
+            "--guidance-interval takes two rising values of t from 0 to 1, such as 0.1,1; not '{}'",
+            text);
+    solver.guided_from = ends[0];
+    solver.guided_until = ends[1];
   };
   return {"guidance-interval",
           "The values of t between which guidance applies; t = 0 is noise",
@@ -30,12 +27,11 @@ Flag interval_flag(Solver& solver) {
 }  // namespace
 
 Flags SamplerSettings::flags() {
-  Flag guidance = rate_flag("guidance", solver.guidance,
-                            "Classifier-free guidance, for a model with label dropout; 1 is none");
-  guidance.placeholder = "SCALE";
   return {sample_steps_flag(steps),
           choice_flag("solver", solver.heun, {"euler", "heun"}, "Heun costs twice as much a step"),
-          guidance, interval_flag(solver)};
+          number_flag("guidance", solver.guidance, kFromZero, "SCALE",
+                      "Classifier-free guidance, for a model with label dropout; 1 is none"),
+          interval_flag(solver)};
 }
 
 void SamplerSettings::validate(const DitConfig& model) const {

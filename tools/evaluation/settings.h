@@ -3,7 +3,7 @@
 
 #include "models/inception_input.h"
 #include "models/sampler.h"
-#include "tools/settings.h"
+#include "tools/settings/settings.h"
 
 namespace dither {
 

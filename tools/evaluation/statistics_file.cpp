@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "engine/finite.h"
 #include "models/inception.h"
 #include "tools/evaluation/npz.h"
 
@@ -17,8 +18,7 @@ std::vector<double> numbers(NpzReader& reader, const NpyHeader& header, const Di
   require(header.shape == shape, "{}: {} should have the shape ({}), not ({})", path.string(),
           header.name, fmt::join(shape, ", "), fmt::join(header.shape, ", "));
   std::vector<double> values = reader.numbers(header);
-  require(std::ranges::all_of(values, [](double value) { return std::isfinite(value); }),
-          "{}: {} is not finite", path.string(), header.name);
+  require(all_finite(values), "{}: {} is not finite", path.string(), header.name);
   return values;
 }
 

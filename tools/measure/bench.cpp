@@ -7,7 +7,7 @@
 #include "engine/launches.h"
 #include "tools/cluster/team.h"
 #include "tools/measure/tally.h"
-#include "tools/measure/trial.h"
+#include "tools/trials/trial.h"
 
 namespace dither {
 namespace {
@@ -64,6 +64,27 @@ Figures spread(const std::string& name, const Timings& timings, double parts) {
   return {{name, timings.median() / parts},
           {"least_ms", timings.least() / parts},
           {"most_ms", timings.most() / parts}};
+}
+
+std::vector<Timings> time_launches(Device& device, const Trials& trials, Index repeats) {
+  std::vector<Device::Work> parts;
+  for (std::size_t i = 0; i < trials[0]->launches().size(); ++i) {
+    parts.emplace_back([&, i] {
+      for (const auto& trial : trials) run_launch(device, trial->launches()[i]);
+    });
+  }
+  return time_parts(device, parts, repeats);
+}
+
+Figures describe_time(const Launch& launch, const Timings& timings, double copies,
+                      const Roofline& ceilings) {
+  const double ms = timings.median() / copies;
+  Figures figures = spread("ms", timings, copies);
+  figures.update({{"floor_ms", ceilings.floor_ms(launch)},
+                  {"floor_share", ceilings.floor_ms(launch) / ms},
+                  {"tflops", launch.flops / ms / 1e9},
+                  {"gb_per_second", static_cast<double>(launch.bytes()) / ms / 1e6}});
+  return figures;
 }
 
 void warn_if_slow(const Device& device, const Program& program, Index runs) {

@@ -23,7 +23,7 @@ constexpr std::array kCards{
 
 Index Card::room() const {
   constexpr Index kDriverAndContext = Index{1} << 30;
-  return (mebibytes << 20) - kDriverAndContext - kCudaReserve;
+  return (mebibytes << 20) - kDriverAndContext - 2 * kCudaReserve;
 }
 
 std::span<const Card> cards() { return kCards; }

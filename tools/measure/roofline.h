@@ -29,7 +29,7 @@ struct Card {
   Index mebibytes;
   bool hopper = false;
 
-  // An estimate of what Device::room() says on the idle card.
+  // An estimate of what a Trainer finds on the idle card.
   Index room() const;
 };
 

@@ -5,7 +5,7 @@
 #include "engine/planner.h"
 #include "engine/queues.h"
 #include "tools/measure/tally.h"
-#include "tools/training_step.h"
+#include "tools/training/training_step.h"
 
 namespace dither {
 namespace {

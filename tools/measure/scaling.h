@@ -1,8 +1,8 @@
 #pragma once
 
-#include "tools/figures.h"
 #include "tools/measure/roofline.h"
-#include "tools/settings.h"
+#include "tools/output/figures.h"
+#include "tools/settings/settings.h"
 
 namespace dither {
 

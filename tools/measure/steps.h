@@ -1,8 +1,8 @@
 // Times training steps on random data, queued as training queues them.
 #pragma once
 
-#include "tools/measure/timing.h"
-#include "tools/trainer.h"
+#include "tools/training/trainer.h"
+#include "tools/trials/timing.h"
 
 namespace dither {
 

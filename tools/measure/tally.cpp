@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "tools/training_step.h"
+#include "tools/training/training_step.h"
 
 namespace dither {
 

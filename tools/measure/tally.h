@@ -3,8 +3,8 @@
 
 #include <map>
 
-#include "tools/figures.h"
 #include "tools/measure/roofline.h"
+#include "tools/output/figures.h"
 
 namespace dither {
 

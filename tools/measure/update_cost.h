@@ -5,8 +5,8 @@
 #include <set>
 
 #include "tools/measure/tally.h"
-#include "tools/measure/timing.h"
-#include "tools/measure/trial.h"
+#include "tools/trials/timing.h"
+#include "tools/trials/trial.h"
 
 namespace dither {
 

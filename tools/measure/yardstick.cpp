@@ -1,26 +1,19 @@
 #include "tools/measure/yardstick.h"
 
-#include <dlfcn.h>
-
 #include "engine/files.h"
 #include "kernels/attention/attention.h"
 #include "kernels/core/error.h"
+#include "kernels/core/module.h"
 #include "tools/cudnn/attention.h"
-#include "tools/measure/row_error.h"
-#include "tools/measure/timing.h"
+#include "tools/trials/row_error.h"
+#include "tools/trials/timing.h"
 
 namespace dither {
 namespace {
 
-using Trials = std::vector<std::unique_ptr<Trial>>;
-
 std::unique_ptr<CudnnAttention> load(const Device& device, const Shape& out, Index head_dim) {
-  const fs::path path = fs::read_symlink("/proc/self/exe").parent_path() / "libdither_cudnn.so";
-  require(fs::exists(path), "this build has no {}", path.filename().string());
-  void* library = dlopen(path.c_str(), RTLD_LAZY);
-  if (library == nullptr) fail("{}", dlerror());
-  const auto make =
-      reinterpret_cast<decltype(&make_cudnn_attention)>(dlsym(library, "make_cudnn_attention"));
+  const auto make = reinterpret_cast<decltype(&make_cudnn_attention)>(load_function(
+      "libdither_cudnn.so", "make_cudnn_attention", "it needs a build with cuDNN's frontend"));
   Cuda cuda;
   std::visit(
       [&]<class Where>(const Where& where) {

@@ -6,7 +6,7 @@
 
 #include "engine/files.h"
 #include "kernels/core/error.h"
-#include "tools/figures.h"
+#include "tools/output/figures.h"
 
 namespace dither {
 namespace {

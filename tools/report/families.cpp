@@ -6,7 +6,7 @@
 #include <cstring>
 #include <set>
 
-#include "tools/run_identity.h"
+#include "tools/runs/run_identity.h"
 
 namespace dither::report {
 namespace {

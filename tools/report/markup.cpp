@@ -21,13 +21,6 @@ std::string csv_cell(const Figures& value) {
   return cell + '"';
 }
 
-// As the terminal shows it.
-std::string cell_text(const std::string& key, const Figures& value) {
-  const std::string line = to_text({{key, value}});
-  const std::size_t start = line.find_first_not_of(' ', key.size());
-  return line.substr(start, line.size() - 1 - start);
-}
-
 }  // namespace
 
 std::string escaped(const std::string& text) {
@@ -42,10 +35,6 @@ std::string escaped(const std::string& text) {
     }
   }
   return safe;
-}
-
-std::string as_utf8(const std::string& text) {
-  return Figures::parse(Figures(text).dump(-1, ' ', false, Figures::error_handler_t::replace));
 }
 
 std::string html_table(const Figures& rows) {

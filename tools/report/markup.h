@@ -1,12 +1,10 @@
 // Users' text and rows of figures, as HTML, SVG and CSV. Text stays text in each.
 #pragma once
 
-#include "tools/figures.h"
+#include "tools/output/figures.h"
 
 namespace dither::report {
 
-// A path need not be UTF-8. Its other bytes become U+FFFD.
-std::string as_utf8(const std::string& text);
 // For an element's content or a quoted attribute.
 std::string escaped(const std::string& text);
 

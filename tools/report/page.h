@@ -1,7 +1,7 @@
 // The report as one HTML page, which loads nothing and runs no script.
 #pragma once
 
-#include "tools/figures.h"
+#include "tools/output/figures.h"
 #include "tools/report/plots.h"
 
 namespace dither::report {

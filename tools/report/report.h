@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/files.h"
-#include "tools/figures.h"
+#include "tools/output/figures.h"
 
 namespace dither::report {
 

@@ -4,8 +4,8 @@
 #include <set>
 
 #include "kernels/core/error.h"
-#include "tools/run_folder.h"
-#include "tools/run_identity.h"
+#include "tools/runs/run_folder.h"
+#include "tools/runs/run_identity.h"
 
 namespace dither::report {
 namespace {

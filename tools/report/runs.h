@@ -1,7 +1,7 @@
 // The runs that a report is about. It only reads their folders, so they may still be training.
 #pragma once
 
-#include "tools/flags.h"
+#include "tools/cli/flags.h"
 #include "tools/report/log.h"
 
 namespace dither::report {

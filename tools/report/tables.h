@@ -1,7 +1,7 @@
 // What a report finds, as lists of rows. docs/reports.md defines each figure.
 #pragma once
 
-#include "tools/figures.h"
+#include "tools/output/figures.h"
 #include "tools/report/families.h"
 
 namespace dither::report {

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "engine/files.h"
-#include "tools/flags.h"
+#include "tools/cli/flags.h"
 
 namespace dither {
 

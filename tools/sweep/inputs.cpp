@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "kernels/core/error.h"
-#include "tools/data_access.h"
+#include "tools/output/data_progress.h"
+#include "tools/settings/data_settings.h"
 #include "tools/sweep/outcome.h"
 
 namespace dither {

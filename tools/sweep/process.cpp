@@ -1,7 +1,6 @@
 #include "tools/sweep/process.h"
 
 #include <fmt/format.h>
-#include <sys/file.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -10,9 +9,11 @@
 #include <csignal>
 #include <cstring>
 
+#include "engine/environment.h"
 #include "kernels/core/error.h"
-#include "tools/exit_code.h"
-#include "tools/signals.h"
+#include "tools/cli/arguments.h"
+#include "tools/cli/exit_code.h"
+#include "tools/cli/signals.h"
 
 namespace dither {
 namespace {
@@ -23,9 +24,7 @@ std::vector<std::string> command_line(const SweepRun& run, bool on_gpus) {
   // Left to itself, a run whose GPU is broken would crawl along on the CPU.
   const std::optional<Backend> demanded = demanded_backend(run.settings.run.device);
   if (!demanded) flags["device"] = on_gpus ? "cuda" : "auto";
-  std::vector<std::string> words{"dither", "train"};
-  for (const auto& [name, value] : flags) words.push_back(fmt::format("--{}={}", name, value));
-  return words;
+  return with_flags({"dither", "train"}, flags);
 }
 
 std::vector<std::string> environment(const std::vector<std::string>& gpus, Index threads) {
@@ -35,15 +34,9 @@ std::vector<std::string> environment(const std::vector<std::string>& gpus, Index
     if (gpus.empty() || !std::string_view(*entry).starts_with(kVisible)) all.emplace_back(*entry);
   }
   if (!gpus.empty()) all.push_back(fmt::format("{}{}", kVisible, fmt::join(gpus, ",")));
-  if (std::getenv("OMP_NUM_THREADS") == nullptr)
+  if (variable("OMP_NUM_THREADS").empty())
     all.push_back(fmt::format("OMP_NUM_THREADS={}", threads));
   return all;
-}
-
-std::vector<char*> pointers_to(std::vector<std::string>& texts) {
-  std::vector<char*> pointers(texts.size() + 1);
-  std::ranges::transform(texts, pointers.begin(), [](std::string& text) { return text.data(); });
-  return pointers;
 }
 
 }  // namespace
@@ -52,7 +45,7 @@ std::optional<File> claim(const SweepRun& run) {
   fs::create_directories(run.folder.root());
   File output(run.output(), "ae");  // "e": other runs must not inherit the lock
   // On a file system without locks, `train` warns.
-  if (flock(output.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) return {};
+  if (output.try_lock() == File::Lock::busy) return {};
   return output;
 }
 

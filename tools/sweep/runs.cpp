@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "kernels/core/error.h"
-#include "tools/checksum.h"
-#include "tools/optimizer_settings.h"
-#include "tools/run_identity.h"
+#include "tools/cli/checksum.h"
+#include "tools/runs/run_identity.h"
+#include "tools/settings/optimizer_settings.h"
 
 namespace dither {
 namespace {
@@ -15,7 +15,7 @@ std::string plain(const std::string& text, std::size_t longest) {
   std::string kept = text.substr(text.size() - std::min(text.size(), longest));
   std::ranges::replace_if(
       kept, [](unsigned char c) { return !std::isalnum(c) && !std::strchr("._=+-", c); }, '-');
-  return kept == text ? kept : kept + '-' + Checksum({{"name", text}}).text().substr(0, 8);
+  return kept == text ? kept : kept + '-' + checksum_of("name", text).substr(0, 8);
 }
 
 // It does not depend on the other runs, so a grid can grow.

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "tools/cluster/job.h"
-#include "tools/run_folder.h"
-#include "tools/run_settings.h"
+#include "tools/runs/run_folder.h"
+#include "tools/runs/run_settings.h"
 #include "tools/sweep/grid.h"
 
 namespace dither {

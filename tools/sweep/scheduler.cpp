@@ -4,25 +4,33 @@
 #include <omp.h>
 
 #include <algorithm>
-#include <chrono>
 #include <list>
 #include <thread>
 
+#include "engine/environment.h"
 #include "kernels/core/error.h"
+#include "tools/cli/clock.h"
+#include "tools/cli/signals.h"
 #include "tools/cluster/team.h"
-#include "tools/signals.h"
-#include "tools/status_line.h"
-#include "tools/sweep/gpus.h"
+#include "tools/output/status_line.h"
 #include "tools/sweep/process.h"
 
 namespace dither {
 namespace {
 
-using Clock = std::chrono::steady_clock;
 using Gpus = std::vector<std::string>;
 
 bool needs(const SweepRun& run, Backend backend) {
   return demanded_backend(run.settings.run.device) == backend;
+}
+
+// Each as CUDA_VISIBLE_DEVICES would name it.
+Gpus gpu_names() {
+  const std::string visible = variable("CUDA_VISIBLE_DEVICES");
+  Gpus names;
+  for (const int gpu : usable_gpus())
+    names.push_back(visible.empty() ? std::to_string(gpu) : split(visible, ',').at(gpu));
+  return names;
 }
 
 class Scheduler {
@@ -119,9 +127,7 @@ class Scheduler {
 
   void show_progress() {
     constexpr std::size_t kWidest = 79;  // a line that wraps cannot be redrawn
-    if (active_.empty() || Seconds(Clock::now() - shown_at_).count() < line_.interval_seconds())
-      return;
-    shown_at_ = Clock::now();
+    if (active_.empty() || !line_.due()) return;
     std::string status = fmt::format("{} waiting", queue_.size());
     for (const Active& active : active_) {
       const SweepRun& run = runs_[active.run];
@@ -144,7 +150,7 @@ class Scheduler {
   std::list<std::size_t> queue_;
   std::list<Active> active_;
   StatusLine line_;
-  Clock::time_point signalled_at_, shown_at_ = Clock::now();
+  Clock::time_point signalled_at_;
 };
 
 }  // namespace
@@ -152,7 +158,7 @@ class Scheduler {
 Machine machine_for(const std::vector<SweepRun>& runs, Index jobs) {
   Machine machine;
   if (!std::ranges::all_of(runs, [](const SweepRun& run) { return needs(run, Backend::cpu); }))
-    machine.gpus = usable_gpus();
+    machine.gpus = gpu_names();
   machine.jobs = jobs > 0 ? jobs : std::max<Index>(std::ssize(machine.gpus), 1);
   for (const SweepRun& run : runs) {
     const bool needs_gpus = run.settings.job.gpus > 0 || needs(run, Backend::cuda);

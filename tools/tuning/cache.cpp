@@ -1,26 +1,20 @@
 #include "tools/tuning/cache.h"
 
-#include "engine/cache_folder.h"
+#include "engine/environment.h"
 #include "kernels/core/card.h"
+#include "tools/cli/checksum.h"
 #include "tools/cluster/team.h"
 
 namespace dither {
-namespace {
-
-std::string digest(const std::string& bytes) {
-  return fmt::format("{:016x}", std::hash<std::string>{}(bytes));
-}
-
-}  // namespace
 
 VerdictCache::VerdictCache(const Device& device, const TuningJob& job)
     : key_{{"card", device.name()},
            {"libraries", library_versions()},
-           {"build", digest(read_file("/proc/self/exe"))},
+           {"build", program_checksum()},
            {"job", job.to_json()}} {}
 
 fs::path VerdictCache::path() const {
-  return cache_folder() / fmt::format("kernels-{}.json", digest(key_.dump()));
+  return cache_folder() / fmt::format("kernels-{}.json", checksum_of("key", key_.dump()));
 }
 
 std::optional<Verdicts> VerdictCache::load() const {

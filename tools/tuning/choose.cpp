@@ -6,7 +6,7 @@
 #include "kernels/core/error.h"
 #include "models/sampler.h"
 #include "tools/cluster/team.h"
-#include "tools/measure/timing.h"
+#include "tools/trials/timing.h"
 #include "tools/tuning/cache.h"
 #include "tools/tuning/supervisor.h"
 

@@ -1,7 +1,7 @@
 // From --kernels to the variants that a program is traced with. All ranks call these together.
 #pragma once
 
-#include "tools/settings.h"
+#include "tools/settings/settings.h"
 #include "tools/tuning/job.h"
 
 namespace dither {

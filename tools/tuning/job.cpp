@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "tools/optimizer_settings.h"
-#include "tools/settings.h"
+#include "tools/settings/optimizer_settings.h"
+#include "tools/settings/settings.h"
 
 namespace dither {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "models/dit.h"
 #include "optim/config.h"
-#include "tools/figures.h"
+#include "tools/output/figures.h"
 
 namespace dither {
 

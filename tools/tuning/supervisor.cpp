@@ -12,13 +12,13 @@
 #include <utility>
 
 #include "kernels/core/error.h"
+#include "tools/cli/arguments.h"
+#include "tools/cli/clock.h"
 #include "tools/cluster/team.h"
 #include "tools/tuning/worker.h"
 
 namespace dither {
 namespace {
-
-using Clock = std::chrono::steady_clock;
 
 // This program once more, as a worker, with its stdout in a pipe.
 class Child {
@@ -30,11 +30,9 @@ class Child {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-    std::string name = "dither", command = "check";
-    std::string flag = fmt::format("--{}={}", kWorkerFlag, order.dump());
-    const std::array<char*, 4> words{name.data(), command.data(), flag.data(), nullptr};
-    const int error =
-        posix_spawn(&process_, "/proc/self/exe", &actions, nullptr, words.data(), environ);
+    Arguments words = with_flags({"dither", "check"}, {{kWorkerFlag, order.dump()}});
+    const int error = posix_spawn(&process_, "/proc/self/exe", &actions, nullptr,
+                                  pointers_to(words).data(), environ);
     posix_spawn_file_actions_destroy(&actions);
     close(ends[1]);
     require(error == 0, "cannot start a process for the kernels' trials: {}", std::strerror(error));

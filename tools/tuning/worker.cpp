@@ -7,8 +7,8 @@
 #include <csignal>
 #include <set>
 
-#include "tools/measure/agreement.h"
-#include "tools/measure/timing.h"
+#include "tools/trials/agreement.h"
+#include "tools/trials/timing.h"
 #include "tools/tuning/job.h"
 
 namespace dither {

@@ -38,6 +38,7 @@ void append(std::string_view row, int flags) {
 
 void Counts::operator+=(const Counts& more) {
   instructions += more.instructions;
+  global_accesses += more.global_accesses;
   requested_bytes += more.requested_bytes;
   shared_passes += more.shared_passes;
   sector_bytes += more.sector_bytes;
@@ -61,11 +62,12 @@ void add_stats_row(std::string_view kernel, uint64_t read_bytes, uint64_t writte
                      R"({{"kernel": {}, "unique_bytes": {}, "read_bytes": {}, )"
                      R"("written_bytes": {}, "sector_efficiency": {:.6f}, "bank_conflicts": {}, )"
                      R"("loop_bank_conflicts": {}, "tensor_flops": {}, "wgmma_flops": {}, )"
-                     R"("instructions": {}, "sector_bytes": {}, "shared_passes": {}}})",
+                     R"("instructions": {}, "global_accesses": {}, "sector_bytes": {}, )"
+                     R"("shared_passes": {}}})",
                      name.str(), read_bytes + written_bytes, read_bytes, written_bytes, efficiency,
                      counts.bank_conflicts, counts.loop_bank_conflicts,
                      counts.mma_flops + counts.wgmma_flops, counts.wgmma_flops, counts.instructions,
-                     counts.sector_bytes, counts.shared_passes),
+                     counts.global_accesses, counts.sector_bytes, counts.shared_passes),
          0);
 }
 

@@ -8,6 +8,7 @@ namespace gpusim {
 
 struct Counts {
   uint64_t instructions = 0;     // of PTX, one for each warp that carries it out
+  uint64_t global_accesses = 0;  // by warps
   uint64_t requested_bytes = 0;  // of global memory, summed over warps' instructions
   uint64_t sector_bytes = 0;     // the same, in whole sectors
   uint64_t shared_passes = 0;

@@ -5,6 +5,7 @@
 namespace gpusim {
 
 void count_sectors(Counts& counts, Lanes<uint64_t> addresses, uint32_t bytes) {
+  ++counts.global_accesses;
   std::sort(addresses.begin(), addresses.end());
   uint64_t previous = UINT64_MAX;
   for (const uint64_t address : addresses) {

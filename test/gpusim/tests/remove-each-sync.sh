@@ -42,8 +42,9 @@ while IFS=: read -r offset text; do
   ((++place, ++removed))
   cp "$dither" "$scratch/dither"
   printf '%*s' "${#text}" '' | dd of="$scratch/dither" bs=1 seek="$offset" conv=notrunc status=none
-  read -ra words <<<"$(flags_for "$kernel")"
-  output=$("$gpusim" "$scratch/dither" check --kernels portable --layers 1 --batch-size 1 "${words[@]}" 2>&1) || true
+  read -ra words <<<"check --kernels portable --layers 1 --batch-size 1 $(flags_for "$kernel")"
+  [[ $kernel != *ladder* ]] || words=(ladder gemm --shape 64x32x192 --repeats 1)
+  output=$("$gpusim" "$scratch/dither" "${words[@]}" 2>&1) || true
 
   found=needless expected=caught
   if grep -Eq '^gpusim: (race|uninitialised|deadlock|missing)' <<<"$output"; then

@@ -18,6 +18,7 @@ TEST_CASE("bytes count once, and sectors whole", "[stats]") {
   };
   CHECK(row(1).at("unique_bytes") == 256);
   CHECK(row(1).at("sector_efficiency") == 1);
+  CHECK(row(8).at("global_accesses") == 2);
   CHECK(row(8).at("sector_bytes") == 1024 + 128);
   CHECK(row(0).at("unique_bytes") == 132);
   CHECK(row(8).at("unique_bytes") == 256);
@@ -57,7 +58,7 @@ TEST_CASE("each round of a loop adds its instructions and passes, for each warp"
     return last_stats_row();
   };
   CHECK(row(1, 0).at("shared_passes") == 2);
-  CHECK(row(2, 3).at("shared_passes") == 2 * (2 + 3));
+  CHECK(row(2, 3).at("shared_passes") == 2 * (2 + 3 * 2));
   const double each = row(1, 2).at("instructions") - row(1, 1).at("instructions");
   CHECK(each >= 4);  // the barrier, the load, the store and the branch
   CHECK(row(2, 7).at("instructions") == 2 * (row(1, 1).at("instructions") + 6 * each));
