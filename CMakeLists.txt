@@ -29,7 +29,7 @@ dither_library(kernels PUBLIC fmt::fmt OpenMP::OpenMP_CXX PRIVATE Dither::blas $
 dither_library(engine PUBLIC dither_kernels PRIVATE ${json})
 dither_library(models PUBLIC dither_engine)
 dither_library(optim PUBLIC dither_engine)
-dither_library(data PUBLIC dither_engine PRIVATE dither_stb PkgConfig::dither_codecs ${json})
+dither_library(data PUBLIC dither_engine PRIVATE dither_stb Iconv::Iconv PkgConfig::dither_codecs ${json})
 add_subdirectory(data/arrow EXCLUDE_FROM_ALL)
 
 target_compile_features(dither_kernels PUBLIC cxx_std_20)

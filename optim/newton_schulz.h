@@ -1,5 +1,5 @@
 // Steps towards a matrix's polar factor U Vᵀ, each X ← a X + (b R + c R²) X with R = X Xᵀ, as a
-// list of products. docs/muon.md explains the two forms.
+// list of products. docs/guide/newton-schulz.md explains the two forms.
 #pragma once
 
 #include <array>

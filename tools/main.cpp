@@ -1,5 +1,5 @@
 // The command line: from words to a command and the values of its flags.
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>

@@ -1,8 +1,7 @@
-#include "kernels/core/card.h"
-
 #include <cublasLt.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
+#include "kernels/core/card.h"
 #include "kernels/core/cuda_status.h"
 
 namespace dither {

@@ -21,7 +21,7 @@ function(add_sanitized name sanitizers)
     -O0 -g1 -Wno-subobject-linkage -fsanitize=${sanitizers} -fno-sanitize-recover=all)
   target_link_options(${program} PRIVATE -fsanitize=${sanitizers})
   target_link_libraries(${program} PRIVATE
-    dither_catch fmt::fmt nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX dither_stb PkgConfig::dither_codecs)
+    dither_catch fmt::fmt nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX dither_stb Iconv::Iconv PkgConfig::dither_codecs)
   # GCC 12's sanitizers do not start where addresses are as random as newer kernels make them.
   add_test(NAME data.${name} COMMAND setarch -R $<TARGET_FILE:${program}> ${ARGN})
   set_tests_properties(data.${name} PROPERTIES LABELS sanitizers TIMEOUT 600)

@@ -1,5 +1,5 @@
 // gpusim: runs a command with the stand-ins first on its library path.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>

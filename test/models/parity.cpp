@@ -1,7 +1,7 @@
 // Holds `dither replay` against figures that the published PyTorch trainer gave for the same
 // weights and batches. docs/testing.md says how they were made, and why the limits are what they
 // are.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <zlib.h>
 
 #include <algorithm>

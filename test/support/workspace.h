@@ -1,7 +1,7 @@
 // A folder with a tiny data set, to train in.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <fstream>

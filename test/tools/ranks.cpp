@@ -69,7 +69,7 @@ TEST_CASE("a run does not depend on the number of GPUs, and goes on with another
 TEST_CASE("all ranks hold identical weights", "[.ranks]") {
   const int gpus = GENERATE(2, 3, 4);
   if (!has_gpus(gpus) || device().name() != "gpusim") return;
-  setenv("OMP_NUM_THREADS", "1", 1);  // or gpusim's BLAS would sum in another order for fewer ranks
+
   const std::string model =
       fmt::format("--layers 3 --muon --steps 5 --batch-size {} --micro-batch 1 ", gpus);
   const Cluster here;

@@ -32,6 +32,8 @@ prefix="$scratch/moved here"
 # Nothing in it leads back to the checkout.
 if grep -rF -e "$source/" -e "$build/" "$prefix/lib/cmake"; then exit 1; fi
 if find "$prefix/lib/dither" -type f -exec ldd {} + | grep -F -e "$source/" -e "$build/" -e 'not found'; then exit 1; fi
+# An empty entry in a RUNPATH would load libraries from the working folder.
+if readelf -d "$build/dither" "$prefix/bin/dither" | grep -E 'RUNPATH.*(\[:|::|:\])'; then exit 1; fi
 "$prefix/bin/dither" plan --layers 1 >/dev/null
 
 cuda=()

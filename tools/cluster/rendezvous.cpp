@@ -1,6 +1,6 @@
 #include "tools/cluster/rendezvous.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sys/stat.h>
 
 #include <array>

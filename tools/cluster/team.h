@@ -5,7 +5,7 @@
 // All ranks make the same calls in the same order. A process that is alone is a team of one.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstring>
 

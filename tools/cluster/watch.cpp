@@ -1,6 +1,6 @@
 #include "tools/cluster/watch.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <sstream>
 #include <utility>

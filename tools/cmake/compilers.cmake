@@ -26,9 +26,8 @@ endif()
 # RUNPATH yields to LD_LIBRARY_PATH, through which gpusim stands in; RPATH would not.
 set(DITHER_RUNPATH LINKER:--enable-new-dtags)
 add_link_options(${DITHER_RUNPATH})
-# Installed programs look beside themselves first, so that the installation can move.
-set(CMAKE_INSTALL_RPATH $ORIGIN)
-set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+# Programs look beside themselves too, which is where an installation has its libraries.
+set(CMAKE_BUILD_RPATH $ORIGIN)
 
 check_language(CUDA)
 if(CMAKE_CUDA_COMPILER)

@@ -1,5 +1,6 @@
 # What Dither's libraries link to. The installed package reads this file too.
 find_package(fmt REQUIRED)
+find_package(Iconv REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(dither_codecs REQUIRED IMPORTED_TARGET

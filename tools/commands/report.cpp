@@ -1,6 +1,6 @@
 #include "tools/report/report.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <sstream>
 

@@ -1,6 +1,6 @@
 #include "tools/evaluation/images.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <mutex>
 #include <numeric>

@@ -1,6 +1,6 @@
 #include "tools/evaluation/statistics_file.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

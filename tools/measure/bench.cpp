@@ -1,6 +1,6 @@
 #include "tools/measure/bench.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

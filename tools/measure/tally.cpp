@@ -1,6 +1,6 @@
 #include "tools/measure/tally.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "tools/training/training_step.h"
 

@@ -1,6 +1,6 @@
 #include "tools/output/status_line.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "tools/report/markup.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "tools/report/tables.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <set>

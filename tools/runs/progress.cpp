@@ -1,6 +1,6 @@
 #include "tools/runs/progress.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace dither {
 

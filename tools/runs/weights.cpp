@@ -1,6 +1,6 @@
 #include "tools/runs/weights.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

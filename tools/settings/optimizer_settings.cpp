@@ -1,6 +1,6 @@
 #include "tools/settings/optimizer_settings.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

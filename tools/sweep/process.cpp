@@ -1,6 +1,6 @@
 #include "tools/sweep/process.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>

@@ -1,6 +1,7 @@
 #include "tools/sweep/runs.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "kernels/core/error.h"
 #include "tools/cli/checksum.h"

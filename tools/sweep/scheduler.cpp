@@ -1,6 +1,6 @@
 #include "tools/sweep/scheduler.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <omp.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "tools/trials/cases.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <numeric>
 

@@ -1,6 +1,6 @@
 #include "tools/tuning/worker.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/prctl.h>
 
 #include <algorithm>

@@ -1,7 +1,7 @@
 // The two ways in which gpusim says no.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string>
 #include <string_view>

@@ -1,6 +1,6 @@
 #include "test/gpusim/hazards/shared_history.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 #include <tuple>

@@ -1,5 +1,5 @@
 // The barriers of a warp, a block and a cluster. A barrier is an arrival and then a wait.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "test/gpusim/instructions/families.h"
 

@@ -2,7 +2,7 @@
 // its bytes. A store ends with its thread's wait for its group.
 #include "test/gpusim/instructions/bulk_copy.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "test/gpusim/core/settings.h"
 #include "test/gpusim/instructions/memory.h"

@@ -1,5 +1,5 @@
 // The functions that the driver supplies: printf's and assert's. The parser has inlined all others.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdio>
 

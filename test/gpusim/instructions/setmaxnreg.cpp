@@ -1,5 +1,5 @@
 // setmaxnreg, which moves registers between the warpgroups of a block. Only the budget is kept.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "test/gpusim/instructions/families.h"
 

@@ -2,7 +2,7 @@
 //
 // Each warp works out its 16 rows of a wgmma at once. That is safe because the rules on hazards
 // forbid changing the operands, or looking at the result, before the wait.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "test/gpusim/core/floats.h"
 #include "test/gpusim/instructions/families.h"

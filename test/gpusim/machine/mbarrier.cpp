@@ -1,6 +1,6 @@
 #include "test/gpusim/machine/mbarrier.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace gpusim {
 namespace {

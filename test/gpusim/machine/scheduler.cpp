@@ -2,7 +2,7 @@
 // they meet, which reconverges ordinary code without any analysis of it.
 #include "test/gpusim/machine/scheduler.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <random>

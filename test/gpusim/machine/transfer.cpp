@@ -1,6 +1,6 @@
 #include "test/gpusim/machine/transfer.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "test/gpusim/machine/swizzle.h"
 #include "test/gpusim/machine/tensor_map.h"
