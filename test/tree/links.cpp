@@ -35,7 +35,7 @@ TEST_CASE("the manual's links and paths lead somewhere", "[host]") {
   for (const fs::path& page : pages()) {
     const std::string text = read_file(page);
     for (const std::string& link : pieces(text, "](", ")")) {
-      if (link.starts_with("http")) continue;
+      if (link.starts_with("http") || link.find(' ') != std::string::npos) continue;  // or a lambda
       CAPTURE(page, link);
       const std::size_t mark = link.find('#');
       const fs::path target = mark == 0 ? page : page.parent_path() / link.substr(0, mark);

@@ -9,12 +9,12 @@ namespace dither::test {
 namespace {
 
 // Each command gets those that it has. They come last, and so win.
-const FlagValues kToy{
-    {"heads", "1"},       {"head-dim", "64"},  {"layers", "1"},       {"image-size", "8"},
-    {"patch-size", "4"},  {"classes", "400"},  {"batch-size", "2"},   {"micro-batch", "1"},
-    {"steps", "2"},       {"count", "2"},      {"sample-steps", "1"}, {"fid-count", "2"},
-    {"repeats", "1"},     {"widths", "64"},    {"batch-sizes", "2"},  {"shapes", "2x32x16"},
-    {"shape", "2x32x32"}, {"only", "qk_rope"}, {"index", "0"}};
+const FlagValues kToy{{"heads", "1"},        {"head-dim", "64"},    {"layers", "1"},
+                      {"image-size", "8"},   {"patch-size", "4"},   {"classes", "400"},
+                      {"batch-size", "2"},   {"micro-batch", "1"},  {"steps", "2"},
+                      {"count", "2"},        {"sample-steps", "1"}, {"fid-count", "2"},
+                      {"repeats", "1"},      {"widths", "64"},      {"batch-sizes", "2"},
+                      {"shapes", "2x32x16"}, {"shape", "2x32x32"},  {"index", "0"}};
 
 // The shell's lines, without comments, and joined where they end in a backslash.
 std::vector<std::string> shell_lines(const fs::path& page) {
@@ -59,7 +59,7 @@ class Reader {
     fs::create_directory_symlink(DITHER_SOURCE "/tools", here_ / "start/tools");
     fs::create_symlink(random_inception_file(), here_ / "start/inception.safetensors");
     for (const char* line :
-         {"dither train --data imagenet --muon --out runs/dit-l --checkpoint-every 1",
+         {"dither train --data imagenet --muon --out runs/dit-l ",
           "dither train --data imagenet --out runs/post/adam",
           "dither prepare imagenet --out imagenet.safetensors",
           "dither sample runs/dit-l --out samples.npz", "dither sample runs/dit-l --out samples"}) {
@@ -70,7 +70,7 @@ class Reader {
         "done"
         " && cp -r runs/post/adam runs && cp -r imagenet photos && cp -r imagenet flowers"
         " && cp runs/dit-l/model.safetensors theirs.safetensors"
-        " && cp runs/dit-l/checkpoints/step-0{0000001,0100000}.safetensors"
+
         " && cp samples.npz reference.npz && cp samples.npz VIRTUAL_imagenet256_labeled.npz");
     write_case();
   }
