@@ -64,6 +64,17 @@ bool name_unknown_flag(const std::vector<std::string>& words, Command& command, 
   return true;
 }
 
+// Whether a word is left over where one of `group`'s commands should be.
+bool name_unknown_command(const CLI::App& group) {
+  const std::vector<std::string> words = group.remaining();
+  if (words.empty() || words[0].starts_with('-')) return false;
+  Flags names;
+  for (const CLI::App* command : group.get_subcommands({})) names.push_back({command->get_name()});
+  fmt::print(stderr, "dither: there is no command {}{}\n", words[0],
+             suggestion(names, words[0], ""));
+  return true;
+}
+
 // Last first, as CLI11 wants them, and with "_" as "-" in the names of flags.
 std::vector<std::string> normalised_words(int count, char** words) {
   std::vector<std::string> result(words + 1, words + count);
@@ -104,7 +115,7 @@ int run(int count, char** words) {
     for (const auto& [sub, command] : commands) {
       if (name_unknown_flag(sub->remaining(), *command, job)) return kMisuse;
     }
-    app.exit(error);
+    if (!name_unknown_command(app) && !name_unknown_command(*bench)) app.exit(error);
     return kMisuse;
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? kSuccess : kMisuse;

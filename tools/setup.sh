@@ -49,7 +49,7 @@ fetch_wheels() {
   install_packages python3-pip ca-certificates
   echo "fetching ${*:2} into $1"
   rm -rf "$1.partial"
-  /usr/bin/python3 -m pip install --quiet --target "$1.partial" "${@:2}"
+  PIP_ROOT_USER_ACTION=ignore /usr/bin/python3 -m pip install --quiet --target "$1.partial" "${@:2}"
   mv "$1.partial" "$1"
 }
 

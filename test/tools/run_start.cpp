@@ -82,6 +82,8 @@ TEST_CASE("a misspelt flag or key gets a suggestion", "[host]") {
   }
   write_file(here / "c.json", R"({"muon_lr": 1, "muon-lr": 2})");
   CHECK(here.train("run", "--config " + here / "c.json").says("two values for --muon-lr"));
+  CHECK(dither("trian", "").says("no command trian; did you mean train?"));
+  CHECK(dither("bench kernel", "").says("did you mean kernels?"));
 }
 
 TEST_CASE("a run that goes on in other circumstances says which", "[host]") {

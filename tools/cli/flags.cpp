@@ -156,7 +156,7 @@ bool has_flag(const Flags& flags, const std::string& name) {
   return std::any_of(flags.begin(), flags.end(), [&](const Flag& f) { return f.name == name; });
 }
 
-std::string suggestion(const Flags& flags, const std::string& name) {
+std::string suggestion(const Flags& flags, const std::string& name, const char* prefix) {
   constexpr std::size_t kLongest = 64;
   const std::string typed = lower_case(name.substr(0, kLongest));
   std::string best;
@@ -169,7 +169,7 @@ std::string suggestion(const Flags& flags, const std::string& name) {
                        typed.ends_with("-" + flag.name) || typed.starts_with(flag.name + "-");
     if (close && distance < least) std::tie(best, least) = std::pair(flag.name, distance);
   }
-  return best.empty() ? "" : fmt::format("; did you mean --{}?", best);
+  return best.empty() ? "" : fmt::format("; did you mean {}{}?", prefix, best);
 }
 
 void require_known(const Flags& flags, const FlagValues& values, const std::string& source,

@@ -74,7 +74,7 @@ Flags operator+(Flags first, const Flags& second);
 bool has_flag(const Flags& flags, const std::string& name);
 
 // "; did you mean --NAME?" with the flag that is spelt most like `name`, if any is close.
-std::string suggestion(const Flags& flags, const std::string& name);
+std::string suggestion(const Flags& flags, const std::string& name, const char* prefix = "--");
 // Refuses a name that is none of `flags`. `source` and `command` are named in the error.
 void require_known(const Flags& flags, const FlagValues& values, const std::string& source,
                    const std::string& command);

@@ -32,9 +32,10 @@ UpdateCost measure_update(Device& device, const WeightMaker& weights, const Opti
         const Parameters& parameters = weights(trial);
         note_sizes(cost, parameters, trial.update(parameters, config), config);
       },
-      kernels);
+      kernels, Turn::trial);
   for (const Launch& launch : trials[0]->launches()) cost.total.add(launch);
-  warn_if_slow(device, trials[0]->executor().program(), 2 * (kWarmUps + repeats));
+  warn_if_slow(device, trials[0]->executor().program(),
+               2 * (kWarmUps + repeats) * std::ssize(trials));
   const auto copies = static_cast<double>(trials.size());
 
   // Events cost time too, so the whole is timed with none inside it.

@@ -142,13 +142,16 @@ Trial::Values Trial::all_values() const {
   return all;
 }
 
-Trials rotation(Device& device, const Trial::Recipe& recipe, const KernelChoices& kernels) {
+Trials rotation(Device& device, const Trial::Recipe& recipe, const KernelChoices& kernels,
+                Turn turn) {
   // More would only time launches so small that they are in the cache in training too.
   const Index most = simulated(device) ? 2 : 64;
   Trials trials;
   trials.push_back(std::make_unique<Trial>(device, recipe, kernels));
   if (trials[0]->launches().empty()) return trials;
-  const Index bytes = std::ranges::max(trials[0]->launches(), {}, &Launch::bytes).bytes();
+  const Index bytes = turn == Turn::trial
+                          ? trials[0]->executor().memory_bytes()
+                          : std::ranges::max(trials[0]->launches(), {}, &Launch::bytes).bytes();
   const Index count = std::min(ceil_div(4 * device.cache_bytes(), bytes), most);
   while (std::ssize(trials) < count)
     trials.push_back(std::make_unique<Trial>(device, recipe, kernels));

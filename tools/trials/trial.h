@@ -76,7 +76,11 @@ class Trial {
 
 using Trials = std::vector<std::unique_ptr<Trial>>;
 
+// What is run on each copy before it is run on the next.
+enum class Turn { launch, trial };
+
 // Copies of a trial that together overflow the cache, so that going round them finds nothing there.
-Trials rotation(Device& device, const Trial::Recipe& recipe, const KernelChoices& kernels);
+Trials rotation(Device& device, const Trial::Recipe& recipe, const KernelChoices& kernels,
+                Turn turn = Turn::launch);
 
 }  // namespace dither
