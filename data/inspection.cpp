@@ -78,7 +78,7 @@ void export_images(const Dataset& dataset, Index image_size, const fs::path& fil
     labels.push_back(dataset.label(i));
   });
   stream.end_tensor("images", DType::u8, {std::ssize(labels), 3, image_size, image_size});
-  stream.add_tensor<Index>("labels", DType::i64, labels);
+  stream.add_tensor("labels", DType::i64, labels);
   stream.commit({{"format", "pt"}});
 }
 

@@ -153,15 +153,15 @@ void PackWriter::commit(const Findings& findings, Index cropped_to, const Split&
   Json summary{
       {"findings", findings}, {"cropped_to", cropped_to}, {"classes", train.labels.classes}};
   const auto add_split = [&](const std::string& name, const Split& split) {
-    stream_.add_tensor<Index>(name + ".starts", DType::i64, split.starts);
-    stream_.add_tensor<std::int32_t>(name + ".sizes", DType::i32, split.sizes);
-    stream_.add_tensor<std::int32_t>(name + ".labels", DType::i32, split.labels.values);
+    stream_.add_tensor(name + ".starts", DType::i64, split.starts);
+    stream_.add_tensor(name + ".sizes", DType::i32, split.sizes);
+    stream_.add_tensor(name + ".labels", DType::i32, split.labels.values);
     summary[name] = split.survey;
   };
   add_split("train", train);
   if (validation) add_split("validation", *validation);
-  stream_.add_tensor<char>("summary", DType::u8,
-                           summary.dump(-1, ' ', false, Json::error_handler_t::replace));
+  stream_.add_tensor("summary", DType::u8,
+                     summary.dump(-1, ' ', false, Json::error_handler_t::replace));
   stream_.commit({{kKindKey, "pack"}, {kVersionKey, kCurrentVersion}});
 }
 

@@ -2,8 +2,6 @@
 // at their ends. Room is left for the header, which is written last.
 #pragma once
 
-#include <span>
-
 #include "engine/safetensors.h"
 
 namespace dither {
@@ -19,10 +17,12 @@ class TensorStream {
   void write(std::string_view bytes);
   void end_tensor(std::string name, DType dtype, Dimensions dimensions);
 
-  template <class T>
-  void add_tensor(const std::string& name, DType dtype, std::span<const T> values) {
-    write({reinterpret_cast<const char*>(values.data()), values.size_bytes()});
-    end_tensor(name, dtype, {std::ssize(values)});
+  // A whole tensor at once; without dimensions, a vector.
+  template <class Values>
+  void add_tensor(const std::string& name, DType dtype, const Values& values,
+                  const Dimensions& dimensions = {}) {
+    write({reinterpret_cast<const char*>(values.data()), values.size() * sizeof values[0]});
+    end_tensor(name, dtype, dimensions.empty() ? Dimensions{std::ssize(values)} : dimensions);
   }
 
   // The file appears whole, or not at all.

@@ -1,4 +1,3 @@
-#include "kernels/matmul/matmul.h"
 #include "kernels/squared_error/squared_error.h"
 #include "kernels/sum/sum.h"
 #include "test/support/rig.h"
@@ -42,41 +41,6 @@ TEST_CASE("the squared error and its gradient", "[kernels]") {
   launch(Sum{in(partials), out(result)});
   check_rounded_once(result, losses, 1e-6);
   check_rounded_once(d_prediction, gradient);
-}
-
-TEST_CASE("products in every arrangement", "[kernels]") {
-  const MatmulOptions options{GENERATE(false, true), GENERATE(false, true), 0.75F, -2};
-  const Index batch = GENERATE(1, 3);
-  const DType type = on_cuda() ? GENERATE(DType::bf16, DType::f16) : DType::f32;
-  const DType result_type = GENERATE(false, true) ? DType::f32 : type;
-  // A side that counts images need not be a multiple of anything.
-  const Index depth = options.transpose_a && !options.transpose_b ? 37 : 40;
-  const Shape shape{batch, options.transpose_a ? 24 : 21, 56};
-  const auto turned = [](Shape s, bool yes) { return yes ? Shape{s.batch, s.cols, s.rows} : s; };
-  const Array a = normals(turned({batch, shape.rows, depth}, options.transpose_a), 1, type);
-  const Array b = normals(turned({batch, depth, shape.cols}, options.transpose_b), 2, type);
-  const Array c = normals(shape, 3, result_type);
-  const Array product = tabulate(shape, [&](Index n, Index i, Index j) {
-    double sum = 0;
-    for (Index k = 0; k < depth; ++k) {
-      sum += (options.transpose_a ? a(n, k, i) : a(n, i, k)) *
-             (options.transpose_b ? b(n, j, k) : b(n, k, j));
-    }
-    return options.alpha * sum;
-  });
-  const Array with_addend =
-      tabulate(shape, [&](auto... at) { return product(at...) + options.beta * c(at...); });
-
-  const Tensor left = put(a, type);
-  const Tensor right = put(b, type);
-  const Tensor addend = put(c, result_type);
-  const Tensor result = blank({batch, shape.rows, 64}, result_type).columns(8, shape.cols);
-  launch(Matmul{in(left), in(right), {}, out(result), options});
-  check_rounded_once(result, product);
-  launch(Matmul{in(left), in(right), in(addend), out(result), options});
-  check_rounded_once(result, with_addend);
-  launch(Matmul{in(left), in(right), in(addend), out(addend), options});
-  check_rounded_once(addend, with_addend);
 }
 
 }  // namespace

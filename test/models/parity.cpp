@@ -8,6 +8,7 @@
 #include <functional>
 #include <nlohmann/json.hpp>
 
+#include "data/tensor_stream.h"
 #include "kernels/core/check.h"
 #include "test/support/rig.h"
 #include "test/support/scratch.h"
@@ -59,21 +60,14 @@ Array sketch(const std::vector<float>& values) {
 
 void write_case(const fs::path& path, const StepSettings& settings, Index steps,
                 std::uint64_t seed) {
-  Json header;
-  std::string data;
-  const auto add = [&](const std::string& name, DType dtype, const Dimensions& shape,
-                       const auto& values) {
-    const std::size_t start = data.size();
-    data.append(reinterpret_cast<const char*>(values.data()), values.size() * sizeof values[0]);
-    header[name] = {
-        {"dtype", to_string(dtype)}, {"shape", shape}, {"data_offsets", {start, data.size()}}};
-  };
+  TensorStream file(path);
 
   const Dit model(settings.model, Backend::cpu);
   for (const Weight& w : model.parameters().weights()) {
     const double deviation = w.name.starts_with("class") ? 1 : 1 / std::sqrt(w.cols);
-    add(w.name, DType::f32, {w.rows, w.cols},
-        NamedSequence(w.name, seed).centred(w.rows * w.cols, deviation));
+    file.add_tensor(w.name, DType::f32,
+                    NamedSequence(w.name, seed).centred(w.rows * w.cols, deviation),
+                    {w.rows, w.cols});
   }
   const Index batch = settings.batch_size;
   const Index size = settings.model.image_size;
@@ -81,14 +75,16 @@ void write_case(const fs::path& path, const StepSettings& settings, Index steps,
   const Index count = steps * batch * 3 * size * size;
   std::vector<float> t = NamedSequence("t", seed).take<float>(steps * batch, 0.02, 0.6);
   t[2 * batch - 1] = 0.97F;  // inside the loss's clamp
-  add("batch.t", DType::f32, {steps, batch}, t);
-  add("batch.images", DType::u8, pixels,
-      NamedSequence("images", seed).take<std::uint8_t>(count, 0, 256));
-  add("batch.noise", DType::f32, pixels, NamedSequence("noise", seed).centred(count, 1));
-  add("batch.labels", DType::i64, {steps, batch},
+  const std::vector<Index> labels =
       NamedSequence("labels", seed)
-          .take<Index>(steps * batch, 0, static_cast<double>(settings.model.classes)));
-  write_file(path, safetensors_file(header.dump(), data));
+          .take<Index>(steps * batch, 0, static_cast<double>(settings.model.classes));
+  file.add_tensor("batch.t", DType::f32, t, {steps, batch});
+  file.add_tensor("batch.labels", DType::i64, labels, {steps, batch});
+  file.add_tensor("batch.images", DType::u8,
+                  NamedSequence("images", seed).take<std::uint8_t>(count, 0, 256), pixels);
+  file.add_tensor("batch.noise", DType::f32, NamedSequence("noise", seed).centred(count, 1),
+                  pixels);
+  file.commit({});
 }
 
 Array figure(const std::string& name, const SafetensorsFile& given, const SafetensorsFile& result) {

@@ -122,15 +122,16 @@ TEST_CASE("when a rank dies, freezes or sticks, the others stop and name it", "[
   const Cluster here;
   using Fault = std::pair<std::string, std::string>;
   const std::string image = here / "data/1/1.png";
-  const std::array faults{
-      Fault{"kill -KILL $p1", "rank 2 stops: rank 1 on .* has died"},
-      Fault{"kill -KILL $p0", "rank 2 stops: rank 0 on .* has died"},
-      Fault{"kill -STOP $p1; wait $p2; kill -KILL $p1",
-            "rank 2 stops: rank 1 on .* has been silent for 3 s"},
-      // Whichever rank opens it waits for ever.
-      Fault{fmt::format("mkfifo {0}.pipe; mv {0}.pipe {0}", image),
-            "stood still for 3 s, waiting for rank . on [^,]*\n"},
-      Fault{"rm -r " + here / "data", "has no batch: 32 images in a row could not be read"}};
+  const std::array faults{Fault{"kill -KILL $p1", "rank 2 stops: rank 1 on .* has died"},
+                          Fault{"kill -KILL $p0", "rank 2 stops: rank 0 on .* has died"},
+                          Fault{"kill -STOP $p1; wait $p2; kill -KILL $p1",
+                                "rank 2 stops: rank 1 on .* has been silent for 3 s"},
+                          // Whichever rank opens it waits for ever.
+                          Fault{fmt::format("mkfifo {0}.pipe; mv {0}.pipe {0}", image),
+                                "stood still for 3 s, waiting for rank . on [^,]*\n"},
+                          // All at once: while only some are gone, the error is another.
+                          Fault{fmt::format("mv {0} {0}.gone", here / "data"),
+                                "has no batch: 32 images in a row could not be read"}};
   const auto& [then, pattern] = faults.at(GENERATE(0, 1, 2, 3, 4));
   const Outcome outcome =
       here.disturb("--rank-timeout 3 --batch-size 2 --checkpoint-every 2", then);

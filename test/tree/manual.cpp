@@ -65,13 +65,16 @@ class Reader {
           "dither sample runs/dit-l --out samples.npz", "dither sample runs/dit-l --out samples"}) {
       run("start", at_toy_sizes(line).value_or("false"));
     }
-    run("start",
-        "mkdir runs/quickstart && for to in muon quickstart/muon; do cp -r runs/dit-l runs/$to; "
-        "done"
-        " && cp -r runs/post/adam runs && cp -r imagenet photos && cp -r imagenet flowers"
-        " && cp runs/dit-l/model.safetensors theirs.safetensors"
-
-        " && cp samples.npz reference.npz && cp samples.npz VIRTUAL_imagenet256_labeled.npz");
+    run("start", R"(
+      cp -r runs/post/adam runs
+      cp -r runs/dit-l runs/muon
+      mkdir runs/quickstart
+      cp -r runs/muon runs/quickstart
+      cp runs/muon/model.safetensors theirs.safetensors
+      cp -r imagenet photos
+      cp -r imagenet flowers
+      cp samples.npz reference.npz
+      cp samples.npz VIRTUAL_imagenet256_labeled.npz)");
     write_case();
   }
 
@@ -95,7 +98,7 @@ class Reader {
   void run(const std::string& folder, const std::string& line) const {
     write_file(here_ / "line.sh", line);
     const Outcome outcome =
-        shell(fmt::format("cd {} && PATH='{}':$PATH DITHER_CACHE={} bash {}", here_ / folder,
+        shell(fmt::format("cd {} && PATH='{}':$PATH DITHER_CACHE={} bash -e {}", here_ / folder,
                           program_folder().string(), here_ / "cache", here_ / "line.sh"));
     CAPTURE(line, outcome.output);
     CHECK(outcome.status == 0);
@@ -106,20 +109,14 @@ class Reader {
     const SafetensorsFile model(here_ / "start/theirs.safetensors");
     TensorStream file(here_ / "start/case.safetensors");
     for (const std::string& name : model.names()) {
-      const std::vector<float> values = model.read<float>(name, model.dimensions(name));
-      file.write({reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float)});
-      file.end_tensor(name, DType::f32, model.dimensions(name));
+      const Dimensions& shape = model.dimensions(name);
+      file.add_tensor(name, DType::f32, model.read<float>(name, shape), shape);
     }
-    const auto add_zeros = [&](const char* name, DType dtype, const Dimensions& dimensions) {
-      Index bytes = size_of(dtype);
-      for (const Index side : dimensions) bytes *= side;
-      file.write(std::string(bytes, '\0'));
-      file.end_tensor(name, dtype, dimensions);
-    };
-    add_zeros("batch.images", DType::u8, {2, 2, 3, 8, 8});
-    add_zeros("batch.noise", DType::f32, {2, 2, 3, 8, 8});
-    add_zeros("batch.labels", DType::i64, {2, 2});
-    add_zeros("batch.t", DType::f32, {2, 2});
+    const Dimensions pixels{2, 2, 3, 8, 8};
+    file.add_tensor("batch.images", DType::u8, std::vector<std::uint8_t>(768), pixels);
+    file.add_tensor("batch.noise", DType::f32, std::vector<float>(768), pixels);
+    file.add_tensor("batch.labels", DType::i64, std::vector<Index>(4), {2, 2});
+    file.add_tensor("batch.t", DType::f32, std::vector<float>(4), {2, 2});
     file.commit({});
   }
 
